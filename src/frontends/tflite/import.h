@@ -1,0 +1,16 @@
+// Checks a .tflite file and lowers it to a module. Nothing in the file is trusted.
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "graph/graph.h"
+
+namespace veery::tflite {
+
+// Large constants are read from the file when they are needed, through a descriptor that the
+// module keeps; if the file has changed by then, that read is an error.
+Module import_file(const std::filesystem::path& path);
+Module import_bytes(std::span<const std::byte> bytes);
+
+}  // namespace veery::tflite

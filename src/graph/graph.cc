@@ -1,0 +1,105 @@
+#include "graph/graph.h"
+
+#include "graph/fail.h"
+#include "graph/types.h"
+
+namespace veery {
+namespace {
+
+constexpr int kMaxCallDepth = 64;
+
+void check_values(const Graph& graph) {
+  std::vector<bool> written(graph.values.size());
+  const auto known = [&](ValueId id) {
+    require(id >= 0 && static_cast<size_t>(id) < written.size(), "tensor {} does not exist", id);
+    return id;
+  };
+  const auto read = [&](ValueId id) {
+    require(written[known(id)], "tensor {} is read before it is written", id);
+  };
+  const auto write = [&](ValueId id) {
+    require(!written[known(id)], "tensor {} is written twice", id);
+    written[id] = true;
+  };
+  for (size_t id = 0; id < graph.values.size(); ++id) {
+    const Value& value = graph.values[id];
+    check_shape(value.shape);
+    if (!value.constant) continue;
+    const size_t size = TensorView{&value.type, value.shape}.byte_size();
+    require(value.constant->size() == size, "tensor {} has {} bytes where {} {} needs {}", id,
+            value.constant->size(), value.type.dtype, value.shape, size);
+    written[id] = true;
+  }
+  for (const ValueId id : graph.inputs) write(id);
+  for (const Node& node : graph.nodes) {
+    in_context([&] { return graph.describe(node.origin); },
+               [&] {
+                 for (const ValueId id : node.inputs) {
+                   if (id != kNoValue) read(id);
+                 }
+                 for (const ValueId id : node.outputs) write(id);
+               });
+  }
+  for (const ValueId id : graph.outputs) read(id);
+}
+
+// How many levels of calls start at `index`. `heights` remembers those that are done.
+int call_height(const Module& module, int index, int depth, std::vector<int>& heights) {
+  require(index >= 0 && static_cast<size_t>(index) < heights.size(), "subgraph {} does not exist",
+          index);
+  if (depth + heights[index] > kMaxCallDepth) {
+    fail(ErrorKind::limit, "subgraphs call each other in a cycle or over {} deep", kMaxCallDepth);
+  }
+  if (heights[index] > 0) return heights[index];
+  int height = 1;
+  for (const Node& node : module.graphs[index].nodes) {
+    for (const int callee : node.op.subgraphs()) {
+      height = std::max(height, 1 + call_height(module, callee, depth + 1, heights));
+    }
+  }
+  return heights[index] = height;
+}
+
+}  // namespace
+
+ValueId Graph::add_value(TensorType type, const Shape& shape,
+                         std::shared_ptr<const Constant> constant) {
+  const auto id = static_cast<ValueId>(values.size());
+  values.push_back({{.index = id, .type = std::move(type), .shape = shape}, std::move(constant)});
+  return id;
+}
+
+std::vector<TensorView> Graph::views(std::span<const ValueId> ids) const {
+  std::vector<TensorView> result;
+  result.reserve(ids.size());
+  for (const ValueId id : ids) {
+    result.push_back(id == kNoValue ? TensorView{}
+                                    : TensorView{&values[id].type, values[id].shape});
+  }
+  return result;
+}
+
+std::string Graph::describe(int origin) const {
+  return fmt::format("{} (operator {}{})", operator_names[origin], origin,
+                     index == 0 ? "" : fmt::format(" of subgraph {}", index));
+}
+
+void check_node(const Graph& graph, const Node& node) {
+  const std::vector<TensorView> inputs = graph.views(node.inputs);
+  std::vector<TensorView> outputs = graph.views(node.outputs);
+  in_context([&] { return graph.describe(node.origin); },
+             [&] {
+               node.op.check({inputs, outputs});
+             });
+}
+
+void check_structure(const Module& module) {
+  require(!module.graphs.empty(), "the model has no subgraph");
+  std::vector<int> heights(module.graphs.size());
+  for (const Graph& graph : module.graphs) {
+    check_values(graph);
+    call_height(module, graph.index, 0, heights);
+  }
+}
+
+}  // namespace veery

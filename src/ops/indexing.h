@@ -1,0 +1,28 @@
+// Primitives that pick elements by indices known only at run time. A bad index is an error.
+#pragma once
+
+#include "graph/op.h"
+
+namespace veery::ops {
+
+// input, indices. `axis` and `batch_dims` may be negative.
+struct Gather {
+  static constexpr std::string_view kName = "gather";
+  int axis = 0;
+  int batch_dims = 0;
+
+  void check(const Operands& operands) const;
+  void infer(const Operands& operands) const;
+  void evaluate(const Operands& operands) const;
+};
+
+// input, indices [..., D]: each row of indices picks a slice by the input's first D axes.
+struct GatherNd {
+  static constexpr std::string_view kName = "gather_nd";
+
+  void check(const Operands& operands) const;
+  void infer(const Operands& operands) const;
+  void evaluate(const Operands& operands) const;
+};
+
+}  // namespace veery::ops

@@ -1,0 +1,23 @@
+// Takes the place of a source operator that Veery cannot run, so that the model still loads and
+// compiling it can report all such operators at once.
+#pragma once
+
+#include <string>
+
+#include "graph/fail.h"
+#include "graph/op.h"
+
+namespace veery::ops {
+
+struct StandIn {
+  static constexpr std::string_view kName = "stand_in";
+  static constexpr bool kHasEffects = true;
+  std::string reason;  // With the way out, where there is one.
+
+  void check(const Operands& /*operands*/) const {}
+  void evaluate(const Operands& /*operands*/, Host& /*host*/) const {
+    fail(ErrorKind::unsupported, "{}", reason);
+  }
+};
+
+}  // namespace veery::ops
