@@ -43,6 +43,7 @@ class Model {
  private:
   friend class GraphBuilder;
   friend class Program;
+  friend class Session;
   explicit Model(Module module);
 
   std::shared_ptr<const Module> module_;

@@ -44,7 +44,6 @@ class Program {
   friend class Session;
   Model model_;
   std::shared_ptr<const Executable> executable_;
-  int threads_;
 };
 
 std::string_view version();

@@ -46,8 +46,8 @@ class Session {
 
   // Valid until the next resize, prepare() or run().
   TensorView output(size_t position);
-  // An input or output by its index in the subgraph, or any computed tensor after a run with
-  // Options::keep_all_tensors. Model::constant gives the constants.
+  // An input, output or constant by its index in the subgraph, or any computed tensor after a run
+  // with Options::keep_all_tensors. A constant must not be written to.
   TensorView tensor(int index);
 
   // Returns variables and all other state to what a new session has.
@@ -56,11 +56,12 @@ class Session {
   size_t memory_bytes() const;
 
  private:
-  Session(Program program, std::shared_ptr<Executor> executor, Signature entry);
+  Session(Program program, std::shared_ptr<Executor> executor,
+          std::shared_ptr<const Signature> entry);
 
   Program program_;
   std::shared_ptr<Executor> executor_;
-  std::unique_ptr<const Signature> entry_;
+  std::shared_ptr<const Signature> entry_;
 };
 
 }  // namespace veery

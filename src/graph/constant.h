@@ -27,6 +27,7 @@ class Constant {
   static std::shared_ptr<const Constant> computed(size_t size, Compute compute);
 
   size_t size() const { return size_; }
+  bool is_in_memory() const { return resident_ != nullptr; }
   // All the bytes. Callers that hold the result at the same time share one copy.
   std::shared_ptr<const Buffer> load() const;
 

@@ -69,6 +69,14 @@ ValueId Graph::add_value(TensorType type, const Shape& shape,
   return id;
 }
 
+const Value& Graph::source_value(int tensor_index) const {
+  if (tensor_index < 0 || tensor_index >= source_values) {
+    fail(ErrorKind::invalid_argument, "tensor {} does not exist: there are {}", tensor_index,
+         source_values);
+  }
+  return values[tensor_index];
+}
+
 std::vector<TensorView> Graph::views(std::span<const ValueId> ids) const {
   std::vector<TensorView> result;
   result.reserve(ids.size());
@@ -96,6 +104,19 @@ void check_node(const Graph& graph, const Node& node) {
 void check_structure(const Module& module) {
   require(!module.graphs.empty(), "the model has no subgraph");
   std::vector<int> heights(module.graphs.size());
+  for (const Signature& signature : module.signatures) {
+    require(signature.subgraph >= 0 && signature.subgraph < std::ssize(module.graphs),
+            "signature '{}' has no subgraph", signature.key);
+    const Graph& graph = module.graphs[signature.subgraph];
+    for (const TensorInfo& input : signature.inputs) {
+      require(std::ranges::count(graph.inputs, input.index) > 0,
+              "'{}' of signature '{}' is not an input", input.name, signature.key);
+    }
+    for (const TensorInfo& output : signature.outputs) {
+      require(std::ranges::count(graph.outputs, output.index) > 0,
+              "'{}' of signature '{}' is not an output", output.name, signature.key);
+    }
+  }
   for (const Graph& graph : module.graphs) {
     check_values(graph);
     call_height(module, graph.index, 0, heights);

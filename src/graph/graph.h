@@ -46,6 +46,8 @@ struct Graph {
   ValueId add_value(TensorType type, const Shape& shape = {},
                     std::shared_ptr<const Constant> constant = nullptr);
   bool is_constant(ValueId value) const { return values[value].constant != nullptr; }
+  // For an index from a user, who knows only the source's tensors.
+  const Value& source_value(int tensor_index) const;
   // Types and declared shapes, without data.
   std::vector<TensorView> views(std::span<const ValueId> ids) const;
   // "CONV_2D (operator 3)", with the subgraph where it is not the main one.

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <optional>
+
+#include "graph/fail.h"
+#include "passes/passes.h"
+
+namespace veery {
+namespace {
+
+// Loading a deferred constant computes its inputs first, so a long chain of them would recurse
+// deeply and repeat work.
+constexpr int kMaxDeferredDepth = 4;
+// A fill or broadcast that grows its inputs by more than this is cheaper to run than to store.
+constexpr size_t kMaxGrowth = 32;
+constexpr size_t kHarmlessBytes = size_t{1} << 20;
+
+// A node together with its operands, so that it can be evaluated after the graph is gone.
+struct Recipe {
+  Op op;
+  std::string description;
+  std::vector<Value> inputs;  // One without a constant is an omitted input.
+  std::vector<Value> outputs;
+
+  struct Bound {
+    std::vector<std::shared_ptr<const Buffer>> loaded;
+    std::vector<TensorView> inputs;
+    std::vector<TensorView> outputs;
+  };
+
+  Bound bind(bool shape_operands_only) const {
+    Bound bound;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Value& input = inputs[i];
+      bound.inputs.push_back(input.constant ? TensorView{&input.type, input.shape} : TensorView{});
+      if (!input.constant || (shape_operands_only && !op.traits().is_shape_operand(i))) continue;
+      bound.inputs.back().data = bound.loaded.emplace_back(input.constant->load())->data();
+    }
+    for (const Value& output : outputs) bound.outputs.push_back({&output.type, output.shape});
+    return bound;
+  }
+
+  void infer() {
+    Bound bound = bind(true);
+    op.infer({bound.inputs, bound.outputs});
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i].shape = bound.outputs[i].shape;
+  }
+
+  // Returns the outputs that `given` has no address for.
+  std::vector<Buffer> evaluate(std::span<std::byte* const> given) const {
+    Bound bound = bind(false);
+    std::vector<Buffer> results(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (given[i] == nullptr) results[i] = Buffer(bound.outputs[i].byte_size());
+      bound.outputs[i].data = given[i] != nullptr ? given[i] : results[i].data();
+    }
+    in_context([&] { return description; }, [&] { op.evaluate({bound.inputs, bound.outputs}); });
+    return results;
+  }
+};
+
+size_t total_bytes(const std::vector<Value>& values) {
+  size_t bytes = 0;
+  for (const Value& value : values) bytes += TensorView{&value.type, value.shape}.byte_size();
+  return bytes;
+}
+
+bool is_foldable(const Graph& graph, const Node& node) {
+  const OpTraits& traits = node.op.traits();
+  return !traits.needs_host && !traits.has_effects &&
+         std::ranges::all_of(node.inputs,
+                             [&](ValueId id) { return id == kNoValue || graph.is_constant(id); });
+}
+
+// Returns whether it did. `depths` counts the deferred steps behind each constant.
+bool fold(Graph& graph, const Node& node, std::vector<int>& depths) {
+  const auto recipe =
+      std::make_shared<Recipe>(Recipe{node.op, graph.describe(node.origin), {}, {}});
+  int depth = 1;
+  for (const ValueId id : node.inputs) {
+    recipe->inputs.push_back(id == kNoValue ? Value{} : graph.values[id]);
+    if (id != kNoValue) depth = std::max(depth, depths[id] + 1);
+  }
+  for (const ValueId id : node.outputs) recipe->outputs.push_back(graph.values[id]);
+  recipe->infer();
+  const size_t bytes = total_bytes(recipe->outputs);
+  if (bytes > std::max(kHarmlessBytes, kMaxGrowth * total_bytes(recipe->inputs))) return false;
+
+  if (bytes > Constant::kSmallBytes && node.outputs.size() == 1 && depth <= kMaxDeferredDepth) {
+    depths[node.outputs[0]] = depth;
+    graph.values[node.outputs[0]].constant = Constant::computed(
+        bytes,
+        [recipe](std::span<std::byte> whole) { recipe->evaluate(std::array{whole.data()}); });
+  } else {
+    std::vector<Buffer> results = recipe->evaluate(std::vector<std::byte*>(node.outputs.size()));
+    for (size_t i = 0; i < results.size(); ++i) {
+      Value& value = graph.values[node.outputs[i]];
+      const bool points_into_inputs = value.type.dtype == DType::string;
+      value.constant =
+          Constant::in_memory(std::move(results[i]), points_into_inputs ? recipe : nullptr);
+    }
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    graph.values[node.outputs[i]].shape = recipe->outputs[i].shape;
+  }
+  return true;
+}
+
+}  // namespace
+
+void fold_constants(Graph& graph, const PassOptions& /*options*/) {
+  std::vector<int> depths(graph.values.size());
+  std::vector<Node> remaining;
+  for (Node& node : graph.nodes) {
+    try {
+      if (is_foldable(graph, node) && fold(graph, node, depths)) continue;
+    } catch (const Error&) {
+      // The node may be in a branch that never runs; if it does run, it reports the same error.
+    }
+    remaining.push_back(std::move(node));
+  }
+  graph.nodes = std::move(remaining);
+}
+
+}  // namespace veery

@@ -1,0 +1,23 @@
+// Rewrites that suit every backend.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace veery {
+
+struct PassOptions {
+  bool keep_source_values = false;  // Every tensor of the source must still be computed.
+};
+
+// Replaces nodes whose inputs are all constant by constants. Large ones are computed only when a
+// backend loads them, so widened or transposed weights do not stay in memory beside packed ones.
+void fold_constants(Graph& graph, const PassOptions& options);
+
+// Drops nodes that have no effect and whose outputs nothing reads.
+void remove_dead_nodes(Graph& graph, const PassOptions& options);
+
+inline void run_passes(Graph& graph, const PassOptions& options) {
+  for (const auto pass : {remove_dead_nodes, fold_constants}) pass(graph, options);
+}
+
+}  // namespace veery

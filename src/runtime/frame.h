@@ -1,0 +1,67 @@
+// One session's view of one graph: the tensors that cross its segments' edges, and the plans that
+// it last used. Everything else lives in the session's one arena, which is free between segments.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/executable.h"
+
+namespace veery {
+
+class Executor;
+
+class Frame final : private Host {
+ public:
+  Frame(Executor& executor, const Schedule& schedule);
+
+  // For the graph that a session runs: its inputs are the frame's own memory.
+  void allocate_interface();
+  void resize_input(ValueId input, const Shape& shape);
+  TensorView tensor(ValueId value);
+  // Plans the leading segments, as far as their shapes depend on no data.
+  void prepare();
+  void run();
+  // After a failed run: strings may point to text that is gone.
+  void clear_computed_strings();
+
+  // For a graph that a node calls, as Host::call.
+  std::span<const TensorView> run_with(std::span<const TensorView> arguments);
+
+  size_t memory_bytes() const;
+
+ private:
+  struct CurrentPlan {
+    PlanKey key;
+    std::shared_ptr<const Plan> plan;
+  };
+
+  const Graph& graph() const { return schedule_.graph; }
+  TensorView& slot(ValueId value) { return slots_[schedule_.roles[value].slot]; }
+  const TensorView& allocate(ValueId value, const Shape& shape);
+  const Plan& plan(size_t segment);
+  void run_plan(const Plan& plan);
+  void run_dynamic(const Node& node);
+
+  const TensorView& allocate_output(size_t output, const Shape& shape) override;
+  std::span<const TensorView> call(int subgraph, std::span<const TensorView> arguments) override;
+  std::any& state(int64_t slot) override;
+  std::string_view keep(std::string_view text) override;
+
+  Executor& executor_;
+  const Schedule& schedule_;
+  std::vector<TensorView> slots_;
+  std::vector<Buffer> slot_memory_;
+  std::vector<CurrentPlan> plans_;  // By segment.
+  std::vector<std::shared_ptr<const Buffer>> constants_read_;
+  // Kept between runs so that running allocates nothing.
+  PlanKey key_;
+  const Node* dynamic_node_ = nullptr;
+  std::vector<TensorView> dynamic_inputs_;
+  std::vector<TensorView> dynamic_outputs_;
+  std::vector<TensorView> results_;
+};
+
+}  // namespace veery

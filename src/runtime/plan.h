@@ -1,0 +1,58 @@
+// A segment of a graph at one set of input shapes: its steps, and where each buffer lies. A plan
+// holds no session's addresses, so all sessions share it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "runtime/thread_pool.h"
+
+namespace veery {
+
+using BufferId = int32_t;
+
+// A slot is a tensor that a session holds outside the arena, because it crosses a segment's edge.
+// Slot 0 is the arena itself.
+struct Location {
+  std::byte* fixed = nullptr;  // For constants; otherwise `slot` applies.
+  int slot = 0;
+  size_t offset = 0;
+};
+
+struct RunContext {
+  const Location* locations;
+  const TensorView* slots;
+  ThreadPool& threads;
+  Host& host;
+
+  std::byte* address(BufferId buffer) const {
+    const Location& at = locations[buffer];
+    return (at.fixed != nullptr ? at.fixed : slots[at.slot].bytes()) + at.offset;
+  }
+};
+
+class Step {
+ public:
+  virtual ~Step() = default;
+  virtual void run(const RunContext& context) const = 0;
+};
+
+struct StepInfo {
+  std::string_view backend;
+  std::string kernel;
+  std::vector<const Node*> nodes;
+  int64_t multiply_adds = 0;
+};
+
+struct Plan {
+  std::vector<std::unique_ptr<const Step>> steps;
+  std::vector<StepInfo> step_infos;
+  std::vector<Location> locations;  // By BufferId.
+  std::vector<std::shared_ptr<const Buffer>> fixed_buffers;
+  std::vector<Shape> output_shapes;  // In the order of Segment::outputs.
+  size_t arena_bytes = 0;
+};
+
+}  // namespace veery

@@ -1,0 +1,197 @@
+#include "runtime/plan_builder.h"
+
+#include <climits>
+#include <cstring>
+
+#include "graph/fail.h"
+#include "ops/product.h"
+
+namespace veery {
+namespace {
+
+class CopyStep final : public Step {
+ public:
+  CopyStep(BufferId from, BufferId to, size_t bytes) : from_(from), to_(to), bytes_(bytes) {}
+  void run(const RunContext& context) const override {
+    std::memcpy(context.address(to_), context.address(from_), bytes_);
+  }
+
+ private:
+  BufferId from_;
+  BufferId to_;
+  size_t bytes_;
+};
+
+int64_t multiply_adds(PlanBuilder& builder, const Node& node) {
+  const auto* matmul = node.op.as<ops::MatMul>();
+  const bool transposed = node.op.as<ops::TransposedConv>() != nullptr;
+  if (matmul == nullptr && !transposed && node.op.as<ops::Conv>() == nullptr) return 0;
+  const Shape weights = builder.view(node.inputs[1]).shape;
+  const int64_t outputs = builder.view(node.outputs[0]).element_count();
+  if (matmul != nullptr) return outputs * weights[weights.rank() - (matmul->transpose_b ? 1 : 2)];
+  if (transposed) return builder.view(node.inputs[0]).element_count() * weights.product(0, 3);
+  return outputs * weights.product(1, 4);
+}
+
+}  // namespace
+
+Plan PlanBuilder::build(const Schedule& schedule, const Segment& segment,
+                        std::span<const TensorView> slots, int threads) {
+  PlanBuilder builder(schedule, threads);
+  for (const ValueId id : segment.inputs) {
+    builder.state(id).view.shape = slots[schedule.roles[id].slot].shape;
+  }
+  for (const ValueId id : segment.keyed_inputs) {
+    builder.state(id).view.data = slots[schedule.roles[id].slot].data;
+  }
+  for (const Node& node : segment.nodes) {
+    in_context([&] { return schedule.graph.describe(node.origin); }, [&] { builder.infer(node); });
+  }
+  for (const BackendRun& run : segment.runs) {
+    builder.backend_ = run.backend->name();
+    run.compiled->plan(builder);
+  }
+  builder.backend_ = schedule.fallback_name;
+  for (const ValueId id : segment.outputs) {
+    builder.plan_.output_shapes.push_back(builder.view(id).shape);
+    if (schedule.roles[id].early) builder.publish_early_value(id);
+  }
+  builder.lay_out();
+  return std::move(builder.plan_);
+}
+
+PlanBuilder::ValueState& PlanBuilder::state(ValueId value) {
+  const Value& declared = graph().values[value];
+  const auto [entry, is_new] = values_.try_emplace(value, ValueState{{&declared.type}});
+  ValueState& state = entry->second;
+  if (is_new && declared.constant) {
+    state.view.shape = declared.shape;
+    if (declared.constant->is_in_memory()) state.view.data = declared.constant->load()->data();
+  }
+  return state;
+}
+
+TensorView PlanBuilder::view(ValueId value) {
+  return value == kNoValue ? TensorView{} : state(value).view;
+}
+
+std::vector<TensorView> PlanBuilder::views(std::span<const ValueId> values) {
+  std::vector<TensorView> result;
+  result.reserve(values.size());
+  for (const ValueId value : values) result.push_back(view(value));
+  return result;
+}
+
+void PlanBuilder::infer(const Node& node) {
+  const bool early = schedule_.is_early(node);
+  const OpTraits& traits = node.op.traits();
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const ValueId id = node.inputs[i];
+    const bool needs_data = traits.is_shape_operand(i) || (early && !traits.reads_only_shapes);
+    if (id == kNoValue || !needs_data || !graph().is_constant(id)) continue;
+    ValueState& input = state(id);
+    input.data = graph().values[id].constant->load();
+    input.view.data = input.data->data();
+  }
+  const std::vector<TensorView> inputs = views(node.inputs);
+  std::vector<TensorView> outputs = views(node.outputs);
+  node.op.infer({inputs, outputs});
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    ValueState& output = state(node.outputs[i]);
+    if (early) {
+      output.data = std::make_shared<Buffer>(outputs[i].byte_size());
+      outputs[i].data = output.data->data();
+    }
+    output.view = outputs[i];
+  }
+  if (early) node.op.evaluate({inputs, outputs});
+}
+
+void PlanBuilder::publish_early_value(ValueId value) {
+  const BufferId from = buffer(value);
+  const BufferId to = add_buffer({.slot = schedule_.roles[value].slot}, {});
+  add(std::make_unique<CopyStep>(from, to, view(value).byte_size()), {}, "copy", {});
+}
+
+BufferId PlanBuilder::add_buffer(Location location, BufferState state) {
+  plan_.locations.push_back(location);
+  buffers_.push_back(state);
+  return static_cast<BufferId>(buffers_.size() - 1);
+}
+
+BufferId PlanBuilder::buffer(ValueId value) {
+  ValueState& known = state(value);
+  if (known.buffer >= 0) return known.buffer;
+  if (graph().is_constant(value)) known.data = graph().values[value].constant->load();
+  const int slot = schedule_.roles[value].slot;
+  if (known.data) return known.buffer = fixed(known.data);
+  if (slot != 0) return known.buffer = add_buffer({.slot = slot}, {});
+  return known.buffer = temporary(known.view.byte_size());
+}
+
+BufferId PlanBuilder::temporary(size_t bytes) {
+  return add_buffer({}, {.life = {bytes, INT_MAX, -1}, .in_arena = true});
+}
+
+BufferId PlanBuilder::fixed(std::shared_ptr<const Buffer> data) {
+  return add_buffer({.fixed = plan_.fixed_buffers.emplace_back(std::move(data))->data()}, {});
+}
+
+// Also shortens the path, so that long chains of reshapes stay cheap.
+BufferId PlanBuilder::root_of(BufferId buffer) {
+  BufferId root = buffer;
+  size_t offset = 0;
+  for (; buffers_[root].whole >= 0; root = buffers_[root].whole) {
+    offset += plan_.locations[root].offset;
+  }
+  while (buffer != root) {
+    offset -= std::exchange(plan_.locations[buffer].offset, offset);
+    buffer = std::exchange(buffers_[buffer].whole, root);
+  }
+  return root;
+}
+
+bool PlanBuilder::place(BufferId part, BufferId whole, size_t offset) {
+  BufferState& placed = buffers_[part];
+  if (!placed.in_arena || placed.whole >= 0 || root_of(whole) == part) return false;
+  placed.whole = whole;
+  plan_.locations[part].offset = offset;
+  return true;
+}
+
+void PlanBuilder::add(std::unique_ptr<const Step> step, std::span<const BufferId> buffers,
+                      std::string kernel, std::vector<const Node*> nodes) {
+  const auto index = static_cast<int>(plan_.steps.size());
+  for (const BufferId buffer : buffers) {
+    Lifetime& life = buffers_[buffer].life;
+    life = {life.bytes, std::min(life.first_step, index), index};
+  }
+  StepInfo info{backend_, std::move(kernel), std::move(nodes)};
+  for (const Node* node : info.nodes) info.multiply_adds += multiply_adds(*this, *node);
+  plan_.steps.push_back(std::move(step));
+  plan_.step_infos.push_back(std::move(info));
+}
+
+void PlanBuilder::lay_out() {
+  const auto count = static_cast<BufferId>(buffers_.size());
+  for (BufferId id = 0; id < count; ++id) {
+    Lifetime& root = buffers_[root_of(id)].life;
+    root.first_step = std::min(root.first_step, buffers_[id].life.first_step);
+    root.last_step = std::max(root.last_step, buffers_[id].life.last_step);
+  }
+  std::vector<Lifetime> lifetimes;
+  for (const BufferState& buffer : buffers_) {
+    const bool needs_room = buffer.in_arena && buffer.whole < 0 && buffer.life.last_step >= 0;
+    lifetimes.push_back(needs_room ? buffer.life : Lifetime{});
+  }
+  const ArenaLayout layout = lay_out_arena(lifetimes);
+  plan_.arena_bytes = layout.bytes;
+  for (BufferId id = 0; id < count; ++id) {
+    const BufferId root = root_of(id);
+    Location& location = plan_.locations[id];
+    location = {plan_.locations[root].fixed, plan_.locations[root].slot,
+                location.offset + layout.offsets[root]};
+  }
+}
+
+}  // namespace veery
