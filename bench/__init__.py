@@ -1,0 +1,1 @@
+"""Measures speed and agreement against LiteRT and OpenVINO: `python -m bench --help`."""

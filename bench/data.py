@@ -1,0 +1,71 @@
+"""Finds the models and samples that tests and benchmarks use; none of them is in the repository.
+
+Other people's files are under VEERY_TEST_DATA, in `models/` and `samples/`; models.tsv and
+samples.tsv say where each comes from. The generated ones are in the user's cache.
+As a program, this prints the generated models that the cache lacks.
+"""
+
+from __future__ import annotations
+
+import csv
+import os
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+ROOT = BENCH.parent
+
+
+class MissingDataError(FileNotFoundError):
+    """The message says what is missing and how to get it."""
+
+
+def suite() -> list[str]:
+    lines = (BENCH / "suite.txt").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def published() -> list[str]:
+    """The models of the manifest that LiteRT runs."""
+    with (BENCH / "models.tsv").open(newline="") as manifest:
+        rows = csv.DictReader(manifest, delimiter="\t")
+        return [Path(row["file"]).stem for row in rows if row["litert_runs"] == "yes"]
+
+
+def generated() -> list[str]:
+    others = published()
+    return [name for name in suite() if name not in others]
+
+
+def cached(name: str) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "veery" / "models" / f"{name}.tflite"
+
+
+def model(name: str) -> Path:
+    if name not in generated():
+        return _data_file(f"models/{name}.tflite")
+    if not cached(name).is_file():
+        raise MissingDataError("a generated model is not in the cache; `make models` writes them")
+    return cached(name)
+
+
+def locate(name_or_path: str) -> Path:
+    return Path(name_or_path) if name_or_path.endswith(".tflite") else model(name_or_path)
+
+
+def sample(name: str) -> Path:
+    return _data_file(f"samples/{name}")
+
+
+def _data_file(relative: str) -> Path:
+    folder = os.environ.get("VEERY_TEST_DATA")
+    if not folder:
+        raise MissingDataError("VEERY_TEST_DATA is not set; see docs/development.md")
+    path = Path(folder, relative).resolve()
+    if not path.is_file():
+        raise MissingDataError(f"VEERY_TEST_DATA has no {relative}")
+    return path
+
+
+if __name__ == "__main__":
+    print(*(name for name in generated() if not cached(name).is_file()))
