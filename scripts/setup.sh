@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Installs what is missing for the named jobs, and says what it does.
+#
+#   scripts/setup.sh build python test
+#
+# A job is a list of Debian packages below, a dependency group of pyproject.toml, or both.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+declare -A debian=(
+  [build]="g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libflatbuffers-dev
+           flatbuffers-compiler flatbuffers-compiler-dev libcli11-dev nlohmann-json3-dev
+           libstb-dev libzip-dev"
+  [python]="python3-dev python3-venv libgtest-dev libgmock-dev libbenchmark-dev"
+  [test]="python3-venv"
+  [bench]="python3-venv"
+  [models]="python3-venv"
+  [lint]="python3-venv git clang-format clang-tidy"
+  [emulation]="qemu-user"
+  [ci]="make ccache"
+)
+
+install_debian() {
+  local package missing=() sudo=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "setup: this is not Debian; assuming that you have the equivalents of: $*"
+    return
+  fi
+  for package in $(printf '%s\n' "$@" | sort -u); do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "setup: installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_python() {
+  local group=$1 wanted stamp=.venv/installed-$1.txt
+  if [[ ! -x .venv/bin/pip ]]; then
+    echo "setup: creating the virtual environment .venv"
+    python3 -m venv .venv
+  fi
+  wanted=$(.venv/bin/python -c 'import sys, tomllib
+print(*tomllib.load(sys.stdin.buffer)["dependency-groups"][sys.argv[1]], sep="\n")' \
+    "$group" <pyproject.toml)
+  [[ $wanted != "$(cat "$stamp" 2>/dev/null)" ]] || return 0
+  echo "setup: installing into .venv: ${wanted//$'\n'/, }"
+  .venv/bin/pip install --quiet --disable-pip-version-check -r <(echo "$wanted")
+  echo "$wanted" >"$stamp"
+}
+
+packages=()
+for job in "$@"; do
+  [[ -v debian[$job] ]] || { echo "setup: no job '$job'; there are: ${!debian[*]}" >&2; exit 2; }
+  read -d '' -ra more <<<"${debian[$job]}" || true
+  packages+=("${more[@]}")
+done
+install_debian "${packages[@]}"
+for job in "$@"; do
+  if grep -q "^$job = \[" pyproject.toml; then install_python "$job"; fi
+done
+echo "setup: ready for: $*"
