@@ -8,17 +8,20 @@
 #include "veery/error.h"
 #include "veery/tensor.h"
 
+// These need only fmt's small header, which keeps every file quick to compile.
 template <>
-struct fmt::formatter<veery::Shape> : fmt::formatter<fmt::string_view> {
-  auto format(const veery::Shape& shape, format_context& context) const {
-    return formatter<fmt::string_view>::format(veery::to_string(shape), context);
+struct fmt::formatter<veery::Shape> {
+  static constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  static auto format(const veery::Shape& shape, format_context& context) {
+    return fmt::format_to(context.out(), "{}", veery::to_string(shape));
   }
 };
 
 template <>
-struct fmt::formatter<veery::DType> : fmt::formatter<fmt::string_view> {
-  auto format(veery::DType dtype, format_context& context) const {
-    return formatter<fmt::string_view>::format(veery::name_of(dtype), context);
+struct fmt::formatter<veery::DType> {
+  static constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  static auto format(veery::DType dtype, format_context& context) {
+    return fmt::format_to(context.out(), "{}", veery::name_of(dtype));
   }
 };
 
