@@ -1,0 +1,77 @@
+# A thin front to the presets of CMakePresets.json. docs/development.md describes the targets.
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: demo setup build models test test-full sanitize emulate bench lint format
+
+ifneq ($(wildcard ../shared/models),)
+export VEERY_TEST_DATA ?= $(abspath ../shared)
+endif
+ifneq ($(shell command -v ccache),)
+export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+endif
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+
+NEEDS = build python test
+RELEASE = build/release
+PYTHON = PYTHONPATH=$(CURDIR)/$(RELEASE)/python .venv/bin/python
+PYTEST = $(PYTHON) -m pytest $(if $(filter-out 0,$(REQUIRED)),--require-data)
+# The command's tests, on another build of it or under an emulator; small models unless FULL is set.
+COMMAND_TESTS = $(PYTEST) tests/python/test_command_models.py $(if $(FULL),--slow)
+NEHALEM = qemu-x86_64 -cpu Nehalem
+CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
+build_preset = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1)
+
+demo:
+	@$(MAKE) setup NEEDS=build
+	$(call build_preset,command)
+	$(RELEASE)/veery run examples/shapes.tflite examples/star.png --labels examples/shapes.txt --top 3
+
+setup:
+	@scripts/setup.sh $(NEEDS)
+
+build: setup
+	$(call build_preset,release)
+
+models: setup
+	@if [ -n "$$($(PYTHON) -m bench.data)" ]; then \
+	  scripts/setup.sh models && $(PYTHON) -m bench.make_models; fi
+
+test: build $(if $(VEERY_TEST_DATA),models)
+	$(RELEASE)/tests/veery_tests --gtest_brief=1
+	$(PYTEST) $(if $(FULL),--slow) $(ARGS)
+
+test-full:
+	@$(MAKE) lint test sanitize emulate FULL=1
+
+sanitize: build
+	$(call build_preset,sanitize)
+	build/sanitize/tests/veery_tests --gtest_brief=1
+	$(COMMAND_TESTS) tests/python/test_command.py --command build/sanitize/veery
+
+emulate: build
+ifeq ($(shell uname -m),x86_64)
+	@$(MAKE) setup NEEDS=emulation
+	$(NEHALEM) $(RELEASE)/tests/veery_tests --gtest_brief=1
+	$(COMMAND_TESTS) --command '$(NEHALEM) $(RELEASE)/veery'
+else
+	@echo "skipped: emulating an old x86-64 processor needs an x86-64 build"
+endif
+
+# Only the table goes to standard output.
+bench:
+	@$(MAKE) build models NEEDS="build python bench" >&2
+	@$(PYTHON) -m bench $(ARGS)
+
+lint:
+	@$(MAKE) build NEEDS="$(NEEDS) lint"
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	.venv/bin/ruff format --check
+	.venv/bin/ruff check
+	.venv/bin/mypy
+	$(PYTHON) scripts/tidy.py $(RELEASE)
+
+format:
+	@$(MAKE) setup NEEDS=lint
+	@clang-format -i $(CXX_FILES)
+	.venv/bin/ruff check --fix-only
+	.venv/bin/ruff format

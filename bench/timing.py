@@ -1,0 +1,54 @@
+"""Times runtimes in alternating bursts, so that a machine's changing speed treats all alike."""
+
+from __future__ import annotations
+
+import itertools
+import statistics
+import time
+
+import numpy as np
+
+from bench.runtimes import Runner
+
+BURST_SECONDS = 0.05
+MIN_ROUNDS = 3
+
+
+def wait_until_idle(limit: float = 1.0) -> None:
+    """Workers spin for a while after a run, and would take a core from the next runtime."""
+    pause, deadline = 0.01, time.perf_counter() + limit
+    while time.perf_counter() < deadline:
+        used = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - used < pause / 10:
+            return
+
+
+def burst(run: Runner, inputs: list[list[np.ndarray]]) -> list[float]:
+    wait_until_idle()
+    run(inputs[-1])  # Wakes the workers and refills the caches.
+    times: list[float] = []
+    end = time.perf_counter() + BURST_SECONDS
+    for values in itertools.cycle(inputs):
+        start = time.perf_counter()
+        if times and start > end:
+            break
+        run(values)
+        times.append(time.perf_counter() - start)
+    return times
+
+
+def medians(
+    runners: dict[str, Runner], inputs: list[list[np.ndarray]], seconds: float
+) -> dict[str, float]:
+    """Each runner's median time, from about `seconds` of bursts for each."""
+    for run in runners.values():
+        burst(run, inputs)
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    end = time.perf_counter() + seconds * len(runners)
+    for rounds in itertools.count():
+        if rounds >= MIN_ROUNDS and time.perf_counter() > end:
+            break
+        for name, run in runners.items():
+            times[name] += burst(run, inputs)
+    return {name: statistics.median(samples) for name, samples in times.items()}
