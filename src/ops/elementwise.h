@@ -77,6 +77,7 @@ struct Binary {
 // condition, a, b -> a where the condition holds, else b. All three broadcast.
 struct Select {
   static constexpr std::string_view kName = "select";
+  bool by_rows = false;  // A one-dimensional condition then runs along the first axis instead.
 
   void check(const Operands& operands) const;
   void infer(const Operands& operands) const;

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "veery/tensor.h"
+
 namespace veery::ops {
 
 enum class Padding : uint8_t {
@@ -39,5 +41,14 @@ struct WindowAxis {
 };
 
 using Window = std::array<WindowAxis, 2>;  // Height, then width.
+
+// Calls visit(pixel, image, y, x) for each pixel of an [N, H, W, C] shape that has elements.
+template <class Visit>
+void for_each_pixel(const Shape& shape, const Visit& visit) {
+  if (shape.element_count() == 0) return;
+  for (int64_t pixel = 0; pixel < shape.product(0, 3); ++pixel) {
+    visit(pixel, pixel / shape.product(1, 3), pixel / shape[2] % shape[1], pixel % shape[2]);
+  }
+}
 
 }  // namespace veery::ops

@@ -1,0 +1,356 @@
+#include "ops/elementwise.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "ops/broadcast.h"
+#include "ops/checks.h"
+#include "ops/elements.h"
+
+namespace veery::ops {
+namespace {
+
+double apply(const Unary& op, double x) {
+  using enum Unary::Kind;
+  switch (op.kind) {
+    case identity:
+      return x;
+    case abs:
+      return std::abs(x);
+    case neg:
+      return -x;
+    case square:
+      return x * x;
+    case sqrt:
+      return std::sqrt(x);
+    case rsqrt:
+      return 1 / std::sqrt(x);
+    case exp:
+      return std::exp(x);
+    case log:
+      return std::log(x);
+    case sin:
+      return std::sin(x);
+    case cos:
+      return std::cos(x);
+    case tanh:
+      return std::tanh(x);
+    case logistic:
+      return 1 / (1 + std::exp(-x));
+    case hard_swish:
+      return x * std::clamp(x + 3, 0.0, 6.0) / 6;
+    case gelu:
+      return x / 2 * std::erfc(-x / std::numbers::sqrt2);
+    case gelu_tanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case elu:
+      return x < 0 ? std::expm1(x) : x;
+    case leaky_relu:
+      return x < 0 ? x * op.alpha : x;
+    case floor:
+      return std::floor(x);
+    case ceil:
+      return std::ceil(x);
+    case round:
+      return std::nearbyint(x);
+    case sign:
+      return x > 0 ? 1 : (x < 0 ? -1 : 0);
+    case logical_not:
+      return x == 0 ? 1 : 0;
+  }
+  return x;
+}
+
+// Integers wrap, which only unsigned arithmetic may.
+int64_t wrap(uint64_t value) { return static_cast<int64_t>(value); }
+uint64_t bits(int64_t value) { return static_cast<uint64_t>(value); }
+
+bool takes_integers(Unary::Kind kind) {
+  using enum Unary::Kind;
+  return kind == identity || kind == abs || kind == neg || kind == square || kind == sign;
+}
+
+int64_t apply(const Unary& op, int64_t x) {
+  using enum Unary::Kind;
+  switch (op.kind) {
+    case abs:
+      return x < 0 ? wrap(-bits(x)) : x;
+    case neg:
+      return wrap(-bits(x));
+    case square:
+      return wrap(bits(x) * bits(x));
+    case sign:
+      return std::clamp<int64_t>(x, -1, 1);
+    default:
+      return x;
+  }
+}
+
+bool gives_truth(Binary::Kind kind) { return kind >= Binary::Kind::equal; }
+
+template <class T>
+bool holds(Binary::Kind kind, T a, T b) {
+  using enum Binary::Kind;
+  switch (kind) {
+    case equal:
+      return a == b;
+    case not_equal:
+      return a != b;
+    case less:
+      return a < b;
+    case less_equal:
+      return a <= b;
+    case greater:
+      return a > b;
+    case greater_equal:
+      return a >= b;
+    case logical_and:
+      return a != 0 && b != 0;
+    default:
+      return a != 0 || b != 0;
+  }
+}
+
+// A remainder that has the divisor's sign.
+template <class T>
+T floored(T remainder, T divisor) {
+  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
+}
+
+double apply(Binary::Kind kind, double a, double b) {
+  using enum Binary::Kind;
+  switch (kind) {
+    case add:
+      return a + b;
+    case sub:
+      return a - b;
+    case mul:
+      return a * b;
+    case div:
+      return a / b;
+    case min:
+      return a < b ? a : b;
+    case max:
+      return a > b ? a : b;
+    case squared_difference:
+      return (a - b) * (a - b);
+    case prelu:
+      return a < 0 ? a * b : a;
+    case pow:
+      return std::pow(a, b);
+    case floor_div:
+      return std::floor(a / b);
+    case floor_mod:
+      return floored(std::fmod(a, b), b);
+    default:
+      return holds(kind, a, b) ? 1 : 0;
+  }
+}
+
+int64_t power(int64_t base, int64_t exponent) {
+  if (exponent < 0) fail(ErrorKind::invalid_argument, "an integer's exponent is negative");
+  uint64_t result = 1;
+  for (uint64_t factor = bits(base); exponent > 0; exponent /= 2, factor *= factor) {
+    if (exponent % 2 != 0) result *= factor;
+  }
+  return wrap(result);
+}
+
+int64_t divide(Binary::Kind kind, int64_t a, int64_t b) {
+  if (b == 0) fail(ErrorKind::invalid_argument, "an integer is divided by zero");
+  // The processor traps on the lowest value over -1.
+  const int64_t quotient = b == -1 ? wrap(-bits(a)) : a / b;
+  const int64_t remainder = b == -1 ? 0 : a % b;
+  if (kind == Binary::Kind::floor_mod) return floored(remainder, b);
+  const bool round_down = kind == Binary::Kind::floor_div && floored(remainder, b) != remainder;
+  return round_down ? quotient - 1 : quotient;
+}
+
+int64_t apply(Binary::Kind kind, int64_t a, int64_t b) {
+  using enum Binary::Kind;
+  switch (kind) {
+    case add:
+      return wrap(bits(a) + bits(b));
+    case sub:
+      return wrap(bits(a) - bits(b));
+    case mul:
+      return wrap(bits(a) * bits(b));
+    case min:
+      return std::min(a, b);
+    case max:
+      return std::max(a, b);
+    case squared_difference:
+      return wrap((bits(a) - bits(b)) * (bits(a) - bits(b)));
+    case prelu:
+      return a < 0 ? wrap(bits(a) * bits(b)) : a;
+    case pow:
+      return power(a, b);
+    case div:
+    case floor_div:
+    case floor_mod:
+      return divide(kind, a, b);
+    default:
+      return holds(kind, a, b) ? 1 : 0;
+  }
+}
+
+void set_clamped(const Elements& output, int64_t index, int64_t value, Clamp clamp) {
+  const auto real = static_cast<double>(value);
+  if (clamp(real) == real) {
+    output.set_integer(index, value);
+  } else {
+    output.set_stored(index, clamp(real));
+  }
+}
+
+bool is_boolean(const TensorView& tensor) { return tensor.dtype() == DType::boolean; }
+bool holds_reals(DType dtype) { return is_float(dtype) || is_integer(dtype); }
+
+Shape condition_shape(const Select& op, const Operands& operands) {
+  Shape shape = operands.in(0).shape;
+  if (!op.by_rows || shape.rank() != 1) return shape;
+  while (shape.rank() < operands.in(1).shape.rank()) shape.push_back(1);
+  return shape;
+}
+
+}  // namespace
+
+void Unary::check(const Operands& operands) const {
+  require_counts(operands, 1);
+  check_clamp(clamp);
+  const TensorView& input = operands.in(0);
+  const TensorView& output = operands.out();
+  if (kind == Kind::identity) {
+    require_types(operands, holds_reals(input.dtype()) && holds_reals(output.dtype()));
+  } else if (kind == Kind::logical_not) {
+    require_types(operands, is_boolean(input) && is_boolean(output));
+  } else {
+    require_types(operands, input.dtype() == output.dtype() && is_number(input) &&
+                                is_number(output) && is_real(input) == is_real(output) &&
+                                (is_real(input) || takes_integers(kind)));
+  }
+}
+
+void Unary::infer(const Operands& operands) const {
+  operands.out().shape = operands.in(0).shape;
+  check_quantization(operands.in(0));
+  check_quantization(operands.out());
+}
+
+void Unary::evaluate(const Operands& operands) const {
+  const TensorView& from = operands.in(0);
+  const TensorView& to = operands.out();
+  if (kind == Kind::identity && clamp == Clamp{} && to.dtype() == DType::float32) {
+    return read_real_values(from, to.as<float>());
+  }
+  const bool exact = kind == Kind::identity
+                         ? *from.type == *to.type && is_number(from) && is_plain_integer(from)
+                         : is_plain_integer(from);
+  const Elements input(from);
+  const Elements output(to);
+  for (int64_t i = 0, count = to.element_count(); i < count; ++i) {
+    if (exact) {
+      set_clamped(output, i, apply(*this, input.integer(i)), clamp);
+    } else {
+      output.set_real(i, clamp(apply(*this, input.real(i))));
+    }
+  }
+}
+
+void Binary::check(const Operands& operands) const {
+  require_counts(operands, 2);
+  check_clamp(clamp);
+  const TensorView& a = operands.in(0);
+  const TensorView& b = operands.in(1);
+  const TensorView& output = operands.out();
+  const bool numbers = is_number(a) && is_number(b) && is_real(a) == is_real(b);
+  const bool logical = kind == Kind::logical_and || kind == Kind::logical_or;
+  require_types(operands, a.dtype() == b.dtype());
+  if (gives_truth(kind)) {
+    require_types(operands, is_boolean(output) && (is_boolean(a) || (numbers && !logical)));
+  } else {
+    require_types(operands, numbers && output.dtype() == a.dtype() && is_number(output) &&
+                                is_real(output) == is_real(a));
+  }
+}
+
+void Binary::infer(const Operands& operands) const {
+  operands.out().shape = broadcast(operands.in(0).shape, operands.in(1).shape);
+}
+
+void Binary::evaluate(const Operands& operands) const {
+  const Shape& shape = operands.out().shape;
+  const bool exact = is_plain_integer(operands.in(0));
+  const Elements a(operands.in(0));
+  const Elements b(operands.in(1));
+  const Elements output(operands.out());
+  BroadcastCursor at_a(operands.in(0).shape, shape);
+  BroadcastCursor at_b(operands.in(1).shape, shape);
+  for (int64_t i = 0, count = shape.element_count(); i < count; ++i) {
+    if (exact) {
+      set_clamped(output, i, apply(kind, a.integer(at_a.next()), b.integer(at_b.next())), clamp);
+    } else {
+      output.set_real(i, clamp(apply(kind, a.real(at_a.next()), b.real(at_b.next()))));
+    }
+  }
+}
+
+void Select::check(const Operands& operands) const {
+  require_counts(operands, 3);
+  const TensorType& type = *operands.out().type;
+  require_types(operands, is_boolean(operands.in(0)) && *operands.in(1).type == type &&
+                              *operands.in(2).type == type);
+}
+
+void Select::infer(const Operands& operands) const {
+  operands.out().shape = broadcast(condition_shape(*this, operands),
+                                   broadcast(operands.in(1).shape, operands.in(2).shape));
+}
+
+void Select::evaluate(const Operands& operands) const {
+  const TensorView& output = operands.out();
+  const auto size = static_cast<int64_t>(size_of(output.dtype()));
+  const Elements condition(operands.in(0));
+  BroadcastCursor at_condition(condition_shape(*this, operands), output.shape);
+  BroadcastCursor at_a(operands.in(1).shape, output.shape);
+  BroadcastCursor at_b(operands.in(2).shape, output.shape);
+  for (int64_t i = 0, count = output.element_count(); i < count; ++i) {
+    const std::byte* a = operands.in(1).bytes() + at_a.next() * size;
+    const std::byte* b = operands.in(2).bytes() + at_b.next() * size;
+    std::copy_n(condition.integer(at_condition.next()) != 0 ? a : b, size,
+                output.bytes() + i * size);
+  }
+}
+
+void Cast::check(const Operands& operands) const {
+  require_counts(operands, 1);
+  const TensorView& input = operands.in(0);
+  const TensorView& output = operands.out();
+  const bool from_number = holds_reals(input.dtype()) || is_boolean(input);
+  // Nothing wraps into a type of under 8 bits.
+  const bool to_number = holds_reals(output.dtype()) &&
+                         (is_float(output.dtype()) || range_of(output.dtype()).highest >= INT8_MAX);
+  require_types(operands, input.dtype() == output.dtype() ||
+                              (from_number && (to_number || is_boolean(output))));
+}
+
+void Cast::infer(const Operands& operands) const { operands.out().shape = operands.in(0).shape; }
+
+void Cast::evaluate(const Operands& operands) const {
+  const TensorView& from = operands.in(0);
+  const TensorView& to = operands.out();
+  if (from.dtype() == to.dtype()) return copy_elements(from, to);
+  const bool exact = !is_float(from.dtype()) && !is_float(to.dtype());
+  const bool truncate = is_integer(to.dtype());
+  const Elements input(from);
+  const Elements output(to);
+  for (int64_t i = 0, count = to.element_count(); i < count; ++i) {
+    if (exact) {
+      output.set_integer(i, input.integer(i));
+    } else {
+      output.set_stored(i, truncate ? std::trunc(input.stored(i)) : input.stored(i));
+    }
+  }
+}
+
+}  // namespace veery::ops
