@@ -1,3 +1,4 @@
+find_package(FlatBuffers REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -9,7 +10,22 @@ target_include_directories(veery PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(veery PRIVATE fmt::fmt Threads::Threads)
 target_compile_definitions(veery PRIVATE VEERY_VERSION="${PROJECT_VERSION}")
 
+# The .tflite reader. FlatBuffers is used through its headers alone.
+set(schema ${CMAKE_CURRENT_SOURCE_DIR}/frontends/tflite/schema.fbs)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+find_program(FLATC flatc REQUIRED)
+add_custom_command(
+  OUTPUT ${generated}/frontends/tflite/schema_generated.h
+  COMMAND ${FLATC} --cpp --scoped-enums --no-warnings -o ${generated}/frontends/tflite ${schema}
+  DEPENDS ${schema})
+add_library(veery_schema INTERFACE ${generated}/frontends/tflite/schema_generated.h)
+target_include_directories(
+  veery_schema SYSTEM INTERFACE ${generated}
+  $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(veery_schema INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
+target_link_libraries(veery PRIVATE $<BUILD_INTERFACE:veery_schema>)
+
 # For tests and benchmarks that reach below the public headers.
 add_library(veery_internal INTERFACE)
 target_include_directories(veery_internal INTERFACE .)
-target_link_libraries(veery_internal INTERFACE veery fmt::fmt)
+target_link_libraries(veery_internal INTERFACE veery veery_schema fmt::fmt)

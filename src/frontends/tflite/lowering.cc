@@ -1,0 +1,120 @@
+#include "frontends/tflite/lowering.h"
+
+#include "graph/types.h"
+#include "ops/elements.h"
+#include "ops/elementwise.h"
+
+namespace veery::tflite {
+
+int ModuleScope::slot(const std::string& key) {
+  const auto [place, added] = slots.try_emplace(key, module.state_count);
+  if (added) ++module.state_count;
+  return place->second;
+}
+
+const Graph& ModuleScope::subgraph(int index) const {
+  require(index >= 0 && index < std::ssize(module.graphs), "subgraph {} does not exist", index);
+  return module.graphs[index];
+}
+
+ValueId Lowering::input(size_t position) const {
+  require(optional_input(position) != kNoValue, "input {} is missing", position);
+  return inputs()[position];
+}
+
+ValueId Lowering::output() const {
+  require(outputs().size() == 1, "it has {} outputs instead of 1", outputs().size());
+  return outputs()[0];
+}
+
+void Lowering::add(Op op, Inputs inputs, std::vector<ValueId> outputs) {
+  // The importer names the operator, so this is check_node without its prefix.
+  std::vector<TensorView> results = graph_.views(outputs);
+  op.check({graph_.views(inputs), results});
+  graph_.nodes.push_back({std::move(op), std::move(inputs), std::move(outputs), site_.origin});
+}
+
+ValueId Lowering::compute(Op op, Inputs inputs, TensorType type) {
+  const ValueId result = graph_.add_value(std::move(type));
+  add(std::move(op), std::move(inputs), {result});
+  return result;
+}
+
+void Lowering::emit_moved(Op op, Inputs inputs) {
+  require(!inputs.empty() && inputs[0] != kNoValue, "its input is missing");
+  require(!outputs().empty(), "it has no output");
+  inputs[0] = relabelled(inputs[0], outputs()[0]);
+  emit(std::move(op), std::move(inputs));
+}
+
+ValueId Lowering::relabelled(ValueId id, ValueId like) {
+  if (type(id) == type(like) || type(id).dtype != type(like).dtype) return id;
+  return compute(ops::Cast{}, {id}, type(like));
+}
+
+ValueId Lowering::integers(const std::vector<int32_t>& values) {
+  return graph_.add_value({DType::int32}, {std::ssize(values)},
+                          Constant::copy_of(std::as_bytes(std::span(values))));
+}
+
+ValueId Lowering::zero_like(ValueId id) {
+  const TensorType& like = type(id);
+  require_supported(like.quantization.scales.size() <= 1, "it needs one scale for the tensor");
+  Buffer zero = Buffer::zeroed(size_of(like.dtype));
+  if (like.quantized()) ops::Elements({&like, {}, zero.data()}).set_integer(0, like.zero_point());
+  return graph_.add_value(like, {}, Constant::in_memory(std::move(zero)));
+}
+
+ops::Clamp Lowering::clamp_of(schema::ActivationFunctionType activation) {
+  using enum schema::ActivationFunctionType;
+  switch (activation) {
+    case NONE:
+    case TANH:
+      return {};
+    case RELU:
+      return {.low = 0};
+    case RELU_N1_TO_1:
+      return {-1, 1};
+    case RELU6:
+      return {0, 6};
+    case SIGN_BIT:
+      fail(ErrorKind::unsupported, "the fused activation SIGN_BIT is not supported");
+  }
+  fail(ErrorKind::invalid_model, "activation {} does not exist", static_cast<int>(activation));
+}
+
+void Lowering::emit_activated(Op op, Inputs inputs, schema::ActivationFunctionType activation) {
+  if (activation != schema::ActivationFunctionType::TANH) {
+    return emit(std::move(op), std::move(inputs));
+  }
+  // No scale is given for the value before it.
+  require_supported(is_float(type(output()).dtype), "a fused TANH needs a float output");
+  const ValueId before = compute(std::move(op), std::move(inputs), type(output()));
+  emit(ops::Unary{ops::Unary::Kind::tanh}, {before});
+}
+
+Lower find_rule(Code code, std::string_view name) {
+  static const auto kRules = [] {
+    std::map<std::pair<Code, std::string_view>, Lower> rules;
+    for (const auto family :
+         {elementwise_rules, layer_rules, movement_rules, control_rules, detection_rules}) {
+      for (const Rule& rule : family()) rules[{rule.code, rule.custom_name}] = rule.lower;
+    }
+    return rules;
+  }();
+  const bool custom = code == Code::CUSTOM;
+  const auto found = kRules.find({code, custom ? name : std::string_view()});
+  if (found != kRules.end()) return found->second;
+  require_supported(custom, "Veery does not implement this operator; run the model with LiteRT");
+  require_supported(name != "edgetpu-custom-op",
+                    "the model is compiled for an Edge TPU; use the .tflite file that was given to "
+                    "edgetpu_compiler");
+  require_supported(!name.starts_with("Flex"),
+                    "this is a TensorFlow operator; convert the model again with TFLITE_BUILTINS "
+                    "only, without SELECT_TF_OPS");
+  fail(ErrorKind::unsupported,
+       "Veery does not know this custom operator; convert the model again with built-in operators "
+       "only");
+}
+
+}  // namespace veery::tflite

@@ -1,0 +1,110 @@
+// Turns one of a file's operators into nodes. Each family of operators lists its rules in a table.
+// A rule must not look at the shapes of tensors that are not constant, since a resize changes them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "frontends/tflite/flat.h"
+#include "graph/graph.h"
+#include "ops/numerics.h"
+
+namespace veery::tflite {
+
+// What the operators of all subgraphs share.
+struct ModuleScope {
+  Module module;  // Every subgraph has its tensors, inputs and outputs before any is lowered.
+  std::map<std::string, int> slots;
+
+  // The slot of Host::state that goes by `key`.
+  int slot(const std::string& key);
+  const Graph& subgraph(int index) const;
+};
+
+// An operator in the file, whose tensors are known to exist.
+struct OperatorSite {
+  const schema::Operator& table;
+  int origin;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::span<const std::byte> custom_options;
+};
+
+class Lowering {
+ public:
+  using Inputs = std::vector<ValueId>;
+
+  Lowering(ModuleScope& scope, Graph& graph, const OperatorSite& site)
+      : scope_(scope), graph_(graph), site_(site) {}
+
+  ModuleScope& scope() const { return scope_; }
+  Graph& graph() const { return graph_; }
+  std::span<const std::byte> custom_options() const { return site_.custom_options; }
+  template <class T>
+  const T& options() const {
+    return or_defaults(site_.table.builtin_options_as<T>());
+  }
+
+  const Inputs& inputs() const { return site_.inputs; }
+  const std::vector<ValueId>& outputs() const { return site_.outputs; }
+  ValueId input(size_t position) const;  // Throws if it is missing.
+  ValueId optional_input(size_t position) const {
+    return position < inputs().size() ? inputs()[position] : kNoValue;
+  }
+  ValueId output() const;  // Throws unless there is exactly one.
+  // Both are valid until a value is added.
+  const Value& value(ValueId id) const { return graph_.values[id]; }
+  const TensorType& type(ValueId id) const { return value(id).type; }
+
+  // Checks the node and appends it.
+  void add(Op op, Inputs inputs, std::vector<ValueId> outputs);
+  // A node with a new output.
+  ValueId compute(Op op, Inputs inputs, TensorType type);
+  // A node with the operator's own outputs.
+  void emit(Op op, Inputs inputs) { add(std::move(op), std::move(inputs), outputs()); }
+  void emit(Op op) { emit(std::move(op), inputs()); }
+  // The same for a primitive that has a clamp, with a fused activation.
+  template <class P>
+  void emit(P primitive, Inputs inputs, schema::ActivationFunctionType activation) {
+    primitive.clamp = clamp_of(activation);
+    emit_activated(std::move(primitive), std::move(inputs), activation);
+  }
+  // For operators that LiteRT runs on stored values whatever their quantization: the first input
+  // is taken to have the output's.
+  void emit_moved(Op op, Inputs inputs);
+  void emit_moved(Op op) { emit_moved(std::move(op), inputs()); }
+
+  // The same stored values under the quantization of `like`.
+  ValueId relabelled(ValueId id, ValueId like);
+  ValueId integers(const std::vector<int32_t>& values);
+  ValueId zero_like(ValueId id);  // A scalar of its type that stands for zero.
+
+ private:
+  static ops::Clamp clamp_of(schema::ActivationFunctionType activation);
+  void emit_activated(Op op, Inputs inputs, schema::ActivationFunctionType activation);
+
+  ModuleScope& scope_;
+  Graph& graph_;
+  const OperatorSite& site_;
+};
+
+using Lower = void (*)(Lowering& op);
+using Code = schema::BuiltinOperator;
+
+struct Rule {
+  Code code;
+  Lower lower;
+  std::string_view custom_name{};  // For Code::CUSTOM.
+};
+
+std::vector<Rule> elementwise_rules();
+std::vector<Rule> layer_rules();
+std::vector<Rule> movement_rules();
+std::vector<Rule> control_rules();
+std::vector<Rule> detection_rules();
+
+// Throws an `unsupported` error with the way out if there is no rule.
+Lower find_rule(Code code, std::string_view name);
+
+}  // namespace veery::tflite
