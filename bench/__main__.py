@@ -16,7 +16,6 @@ from importlib import metadata
 from pathlib import Path
 
 import veery
-
 from bench import data, measure, runtimes, table
 
 PEERS = {name.lower(): name for name in runtimes.DISTRIBUTIONS}

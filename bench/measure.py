@@ -6,9 +6,9 @@ import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import veery
 from ai_edge_litert.interpreter import Interpreter
 
+import veery
 from bench import agreement, flatbuffer, runtimes, startup, timing
 
 INPUT_SETS = 3

@@ -132,7 +132,7 @@ def report(rows: list[Row], peak: Peak | None) -> Iterator[str]:
         yield from means(section)
     if cold := [row for row in rows if any(result.start for result in row.results.values())]:
         yield "## Start-up\n"
-        yield "From opening the file to the first result, and added peak memory, in fresh processes.\n"
+        yield "From opening the file to the first result, and added peak memory.\n"
         yield from start_up(cold)
     yield LEGEND
     refusals = {

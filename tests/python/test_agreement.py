@@ -1,0 +1,82 @@
+"""The suite's models give LiteRT's answers, and the checks that say so can fail."""
+
+import functools
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+import tiny_models
+import veery
+from bench import agreement, data, nodes
+
+
+@functools.cache
+def oracles(name):
+    return [agreement.Oracle.of(data.model(name), seed=seed) for seed in range(3)]
+
+
+def assert_nodes_agree(path, inputs):
+    results = list(nodes.check(path, inputs, veery.Interpreter))
+    assert results
+    assert [result for result in results if not result.excess <= 1] == []
+
+
+def assert_fusion_keeps_the_bits(path, inputs):
+    fused = veery.Interpreter(path)
+    unfused = veery.Interpreter(path, experimental_preserve_all_tensors=True)
+    # The float outputs of an 8-bit model are its 8-bit results, dequantized or decoded.
+    for pair in zip(*(nodes.stored_outputs(i, inputs) for i in (fused, unfused)), strict=True):
+        if pair[0].dtype.kind == "f":
+            assert agreement.distance(*pair) <= agreement.FLOAT_FLOOR
+        else:
+            np.testing.assert_array_equal(*pair)
+
+
+@pytest.mark.parametrize("name", data.suite())
+def test_suite_model_agrees(name):
+    path = data.model(name)
+    for oracle, threads in zip(oracles(name), (1, 2, 1), strict=True):
+        interpreter = agreement.prepare(veery.Interpreter(path, num_threads=threads))
+        assert oracle.excess(agreement.run(interpreter, oracle.inputs)) <= 1
+        if max(oracle.allowed) > agreement.LOOSE:
+            assert_nodes_agree(path, oracle.inputs)
+            assert_fusion_keeps_the_bits(path, oracle.inputs)
+
+
+@pytest.mark.parametrize("name", data.suite())
+@pytest.mark.parametrize(
+    "damage",
+    [np.zeros_like, lambda x: np.random.default_rng(0).permuted(x)],
+    ids=["zeroed", "shuffled"],
+)
+def test_damaged_outputs_fail_the_rule(name, damage):
+    assert all(oracle.excess(oracle.modes[0]) == 0 for oracle in oracles(name))
+    assert any(oracle.excess([*map(damage, oracle.modes[0])]) > 1 for oracle in oracles(name))
+
+
+@pytest.fixture
+def demo_inputs():
+    return [np.random.default_rng(0).integers(0, 256, (1, 48, 48, 3), np.uint8)]
+
+
+def test_demo_model_agrees_node_by_node(demo_inputs):
+    assert_nodes_agree(tiny_models.DEMO, demo_inputs)
+    assert_fusion_keeps_the_bits(tiny_models.DEMO, demo_inputs)
+
+
+def test_node_check_sees_one_wrong_element(demo_inputs):
+    class Faulty(Interpreter):
+        def get_tensor(self, index):
+            value = super().get_tensor(index)
+            value.flat[0] += -3 if value.flat[0] > 0 else 3
+            return value
+
+    excesses = [result.excess for result in nodes.check(tiny_models.DEMO, demo_inputs, Faulty)]
+    assert min(excesses) > 1
+
+
+def test_indices_cover_their_table():
+    path = data.model("text_sentiment_f32")
+    (indices,) = agreement.sample_inputs(path, Interpreter(str(path)).get_input_details(), 0)
+    assert indices.min() < 500 and indices.max() > 9500

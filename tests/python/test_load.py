@@ -1,0 +1,129 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import ml_dtypes
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import tiny_models
+import veery
+from bench import data
+
+A = np.arange(12, dtype=np.float32).reshape(4, 3)
+B = np.ones((4, 3), np.float32)
+EXPECTED = (A - B) * [1, 2, 3]
+
+
+@pytest.fixture
+def network():
+    return veery.load(tiny_models.arithmetic())
+
+
+def test_resizes_by_itself_and_returns_copies(network):
+    results = {rows: network(A[:rows], B[:rows]) for rows in (1, 4, 0, 2)}
+    for rows, result in results.items():
+        assert_array_equal(result, EXPECTED[:rows])
+
+
+def test_takes_inputs_by_either_name(network):
+    assert_array_equal(network(b=B, a=A), EXPECTED)
+    assert_array_equal(network(A, **{"b:0": B}), EXPECTED)
+
+
+def test_signature_by_key():
+    network = veery.load(tiny_models.arithmetic(), signature="scale")
+    assert [tensor.name for tensor in network.outputs] == ["result"]
+    assert_array_equal(network.clone()(a=A, b=B), EXPECTED)
+    with pytest.raises(veery.InvalidArgumentError, match="shift"):
+        network.signature("shift")
+
+
+@pytest.mark.parametrize("a", [np.asfortranarray(A), A.repeat(2, 1)[:, ::2], A.astype(">f4")])
+def test_accepts_any_memory_layout(network, a):
+    assert_array_equal(network(a, B), EXPECTED)
+
+
+@pytest.mark.parametrize("name", [*tiny_models.NUMERIC_TYPES, "bfloat16"])
+def test_every_numeric_type_crosses(name):
+    value = A.astype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+    assert_array_equal(veery.load(tiny_models.identity([4, 3], name))(value), value, strict=True)
+
+
+def test_strings_cross_as_bytes():
+    network = veery.load(tiny_models.identity([-1], "string"))
+    assert network([b"a\0", "é", b""]).tolist() == [b"a\0", "é".encode(), b""]
+    assert network(np.array([b"one", b"three"])).tolist() == [b"one", b"three"]
+    with pytest.raises(veery.InvalidArgumentError, match="takes string, not int"):
+        network([1])
+
+
+def test_several_outputs_are_a_tuple_of_arrays():
+    tensors = [tiny_models.tensor("x", []), tiny_models.tensor("y", [2])]
+    y, x = veery.load(tiny_models.build(tensors, [], [0, 1], [1, 0]))(np.float32(7), A[0, 1:])
+    assert (x.tolist(), y.tolist()) == (7, [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("positional", "named", "message"),
+    [
+        ([A], {}, "got 1 input; the model takes 'a:0', 'b:0'"),
+        ([A], {"c": B}, "no input is named 'c'"),
+        ([A], {"a": B}, "given twice"),
+        ([A.astype(np.float64), B], {}, "takes float32, not float64"),
+        ([A[:, :2], B], {}, r"\[4, 2\]"),
+    ],
+)
+def test_a_bad_call_names_its_cause_and_does_no_harm(network, positional, named, message):
+    with pytest.raises(veery.Error, match=message):
+        network(*positional, **named)
+    assert_array_equal(network(A, B), EXPECTED)
+
+
+@pytest.mark.parametrize("kind", ["empty", "truncated", "foreign"])
+def test_a_bad_file_is_an_error(save, kind):
+    with pytest.raises(veery.InvalidModelError):
+        veery.load(save("bad.tflite", tiny_models.broken_files()[kind]))
+
+
+def test_a_missing_file_is_named():
+    with pytest.raises(veery.InvalidArgumentError, match="absent"):
+        veery.load("absent.tflite")
+
+
+def test_unsupported_operators_are_listed_at_once():
+    with pytest.raises(veery.UnsupportedError, match=r"FirstUnknown.*SecondUnknown"):
+        veery.load(tiny_models.unsupported())
+
+
+def test_threads_share_a_network(network):
+    def work(rows):
+        a, b = np.full((rows, 3), rows, np.float32), np.zeros((rows, 3), np.float32)
+        return all(np.array_equal(network(a, b), a * [1, 2, 3]) for _ in range(200))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, [1, 30, 500, 4000]))
+
+
+def test_state_belongs_to_one_clone_until_reset():
+    network = veery.load(data.model("wakeword_okay_nabu_i8"))
+    rng = np.random.default_rng(0)
+    frames = rng.integers(-128, 128, (200, *network.inputs[0].shape), np.int8)
+
+    def listen(listener):
+        return [listener(frame).item() for frame in frames]
+
+    first, second = listen(network), listen(network)
+    assert first != second
+    assert listen(network.clone()) == first
+    network.reset_state()
+    assert listen(network) == first
+
+
+def test_profile_and_placements_speak_of_the_files_operators(monkeypatch):
+    monkeypatch.setenv("VEERY_BACKENDS", "reference")
+    network = veery.load(tiny_models.arithmetic())
+    placements = [(p.index, p.name, p.backend) for p in network.placements()]
+    assert placements == [(0, "SUB", "reference"), (1, "MUL", "reference")]
+    steps = network.profile(A, B)
+    assert [step.operators for step in steps] == [["SUB (operator 0)"], ["MUL (operator 1)"]]
+    assert "backend='reference'" in repr(steps[0])
