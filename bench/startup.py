@@ -5,6 +5,7 @@ The library is loaded and the inputs are read before the clock starts.
 
 from __future__ import annotations
 
+import os
 import pickle
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench import data, runtimes
+from bench import runtimes
 
 PROCESSES = 3
 
@@ -28,9 +29,10 @@ class Startup(NamedTuple):
 def measure(runtime: str, job: runtimes.Job, inputs: list[np.ndarray]) -> Startup:
     command = [sys.executable, "-m", "bench.startup"]
     request = pickle.dumps((runtime, job, inputs))
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     samples = []
     for _ in range(PROCESSES):
-        child = subprocess.run(command, input=request, cwd=data.ROOT, capture_output=True)
+        child = subprocess.run(command, input=request, env=environment, capture_output=True)
         if child.returncode != 0:
             last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise RuntimeError(f"exit status {child.returncode}: {last_line}")

@@ -44,12 +44,16 @@ def test_suite_model_agrees(name):
             assert_fusion_keeps_the_bits(path, oracle.inputs)
 
 
+def shuffled(output):
+    """Moves every element, even if there are only two."""
+    order = np.random.default_rng(0).permutation(output.size)
+    result = output.copy()
+    result.flat[order] = output.flat[np.roll(order, 1)]
+    return result
+
+
 @pytest.mark.parametrize("name", data.suite())
-@pytest.mark.parametrize(
-    "damage",
-    [np.zeros_like, lambda x: np.random.default_rng(0).permuted(x)],
-    ids=["zeroed", "shuffled"],
-)
+@pytest.mark.parametrize("damage", [np.zeros_like, shuffled])
 def test_damaged_outputs_fail_the_rule(name, damage):
     assert all(oracle.excess(oracle.modes[0]) == 0 for oracle in oracles(name))
     assert any(oracle.excess([*map(damage, oracle.modes[0])]) > 1 for oracle in oracles(name))

@@ -1,9 +1,9 @@
-"""Each test runs on LiteRT too, which shows that it expects what LiteRT does."""
+"""These tests run on LiteRT too, which shows that it expects what LiteRT does."""
 
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
-from numpy.testing import assert_array_equal, assert_equal
+from numpy.testing import assert_equal
 
 import tiny_models
 import veery
@@ -132,11 +132,9 @@ def test_rank_zero_is_a_scalar(make):
     assert type(interpreter.get_tensor(0)) is np.int32
 
 
-def test_reset_all_variables(make):
-    path = data.model("lstm_mnist_f32")
-    interpreter = agreement.prepare(make(str(path)))
-    inputs = agreement.sample_inputs(path, interpreter.get_input_details(), 0)
-    first = agreement.run(interpreter, inputs)
-    assert not np.array_equal(agreement.run(interpreter, inputs), first)
+def test_reset_all_variables():
+    """On Veery alone: LiteRT leaves resource variables as they are."""
+    interpreter = agreement.prepare(veery.Interpreter(data.model("wakeword_okay_nabu_i8")))
+    first = tiny_models.listen(lambda frame: agreement.run(interpreter, [frame])[0])
     interpreter.reset_all_variables()
-    assert_array_equal(agreement.run(interpreter, inputs), first)
+    assert tiny_models.listen(lambda frame: agreement.run(interpreter, [frame])[0]) == first

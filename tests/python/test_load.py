@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 import tiny_models
 import veery
 from bench import data
+from tiny_models import listen
 
 A = np.arange(12, dtype=np.float32).reshape(4, 3)
 B = np.ones((4, 3), np.float32)
@@ -106,12 +107,6 @@ def test_threads_share_a_network(network):
 
 def test_state_belongs_to_one_clone_until_reset():
     network = veery.load(data.model("wakeword_okay_nabu_i8"))
-    rng = np.random.default_rng(0)
-    frames = rng.integers(-128, 128, (200, *network.inputs[0].shape), np.int8)
-
-    def listen(listener):
-        return [listener(frame).item() for frame in frames]
-
     first, second = listen(network), listen(network)
     assert first != second
     assert listen(network.clone()) == first

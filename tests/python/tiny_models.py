@@ -75,3 +75,9 @@ def unsupported():
 def broken_files():
     whole = DEMO.read_bytes()
     return {"empty": b"", "truncated": whole[: len(whole) // 2], "foreign": STAR.read_bytes()}
+
+
+def listen(wake_word):
+    """The scores that the streaming wake-word model gives to some seconds of noise."""
+    frames = np.random.default_rng(0).integers(-128, 128, (200, 1, 3, 40), np.int8)
+    return [wake_word(frame).item() for frame in frames]
