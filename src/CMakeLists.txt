@@ -19,9 +19,8 @@ add_custom_command(
   COMMAND ${FLATC} --cpp --scoped-enums --no-warnings -o ${generated}/frontends/tflite ${schema}
   DEPENDS ${schema})
 add_library(veery_schema INTERFACE ${generated}/frontends/tflite/schema_generated.h)
-target_include_directories(
-  veery_schema SYSTEM INTERFACE ${generated}
-  $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
+get_target_property(flatbuffers_headers flatbuffers::flatbuffers INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(veery_schema SYSTEM INTERFACE ${generated} ${flatbuffers_headers})
 target_compile_definitions(veery_schema INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_link_libraries(veery PRIVATE $<BUILD_INTERFACE:veery_schema>)
 
