@@ -91,13 +91,17 @@ class Detector {
     std::vector<Detection> kept = suppress(operands_.in(3).as<const float>(), op_.max_detections);
     std::vector<float> scores(op_.classes);
     for (int64_t i = 0; i < std::ssize(kept); ++i) {
-      for (int label = 0; label < op_.classes; ++label) scores[label] = score(kept[i].box, label);
+      // Stored values have the order of real ones, and are quicker to read.
+      const int64_t first = first_score(kept[i].box);
+      for (int label = 0; label < op_.classes; ++label) {
+        scores[label] = static_cast<float>(scores_.stored(first + label));
+      }
       Ranking labels(scores, -std::numeric_limits<float>::infinity());
       for (int place = 0; place < op_.classes_per_detection; ++place) {
         const std::optional<Detection> label = labels.next();
         if (!label) break;
         write(i * op_.classes_per_detection + place,
-              {kept[i].box, label->score, label->box, kept[i].corners});
+              {kept[i].box, score(kept[i].box, label->box), label->box, kept[i].corners});
       }
     }
     return std::ssize(kept);
@@ -119,9 +123,11 @@ class Detector {
   }
 
  private:
+  int64_t first_score(int64_t box) const {
+    return (box + 1) * operands_.in(1).shape[2] - op_.classes;
+  }
   float score(int64_t box, int64_t label) const {
-    const int64_t stride = operands_.in(1).shape[2];
-    return static_cast<float>(scores_.real((box + 1) * stride - op_.classes + label));
+    return static_cast<float>(scores_.real(first_score(box) + label));
   }
 
   Corners decode(int64_t box) const {

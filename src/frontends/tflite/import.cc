@@ -179,14 +179,13 @@ class Importer {
 
   void read_signature(const schema::SignatureDef& table) {
     const Graph& graph = scope_.subgraph(static_cast<int>(table.subgraph_index()));
-    const auto read = [&](const auto* names, const std::vector<ValueId>& ends, const char* what) {
+    const auto read = [&](const auto* names) {
       std::vector<TensorInfo> tensors;
       for (int i = 0; i < count(names); ++i) {
         const auto id = static_cast<ValueId>(names->Get(i)->tensor_index());
         const std::string_view name = text(names->Get(i)->name());
-        require(std::ranges::find(ends, id) != ends.end(), "tensor {} is not an {} of subgraph {}",
-                id, what, graph.index);
-        source_.charge(name.size() + ends.size() +
+        require(id >= 0 && id < graph.source_values, "tensor {} does not exist", id);
+        source_.charge(name.size() + graph.values[id].name.size() +
                        graph.values[id].type.quantization.scales.size() * sizeof(int64_t));
         tensors.emplace_back(graph.values[id]).name = name;
       }
@@ -194,8 +193,7 @@ class Importer {
     };
     source_.charge(text(table.signature_key()).size());
     scope_.module.signatures.push_back({std::string(text(table.signature_key())), graph.index,
-                                        read(table.inputs(), graph.inputs, "input"),
-                                        read(table.outputs(), graph.outputs, "output")});
+                                        read(table.inputs()), read(table.outputs())});
   }
 
   Source source_;
