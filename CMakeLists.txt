@@ -18,7 +18,7 @@ endif()
 # -O3 doubles the build time, and the kernels unroll what they need by themselves.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Contracting a multiply and an add would make quantized results depend on the instruction set.
-add_compile_options(-Wall -Wextra -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
 add_subdirectory(src)
 if(VEERY_BUILD_CLI)

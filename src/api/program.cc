@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
 #include "graph/fail.h"
 #include "runtime/executable.h"
@@ -26,6 +27,7 @@ std::vector<std::unique_ptr<const Backend>> make_backends(const std::vector<std:
   std::vector<std::unique_ptr<const Backend>> backends;
   for (const std::string& name : names) {
     if (name == "cpu") {
+      backends.push_back(make_cpu_backend(cpu::chosen_tier()));
     } else if (name == "reference") {
       backends.push_back(make_reference_backend());
     } else {
@@ -60,6 +62,9 @@ std::vector<Placement> Program::placements() const {
 
 std::string_view version() { return VEERY_VERSION; }
 
-std::string_view cpu_tier() { return "none"; }
+std::string_view cpu_tier() {
+  const cpu::Tier* tier = cpu::chosen_tier();
+  return tier != nullptr ? tier->name : "none";
+}
 
 }  // namespace veery

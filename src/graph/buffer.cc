@@ -1,16 +1,23 @@
 #include "graph/buffer.h"
 
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "graph/fail.h"
 
 namespace veery {
 
+// Huge pages make the first touch several times cheaper, and spare the TLB as weights stream by.
+constexpr size_t kHugePage = size_t{2} << 20;
+
 Buffer::Buffer(size_t size) : size_(size) {
   void* memory = nullptr;
-  if (size + kSlack < size || posix_memalign(&memory, kAlignment, size + kSlack) != 0) {
+  const size_t alignment = size >= kHugePage ? kHugePage : kAlignment;
+  if (size + kSlack < size || posix_memalign(&memory, alignment, size + kSlack) != 0) {
     fail(ErrorKind::limit, "out of memory: cannot allocate {} bytes", size);
   }
+  if (size >= kHugePage) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
   data_.reset(static_cast<std::byte*>(memory));
   std::memset(data() + size, 0, kSlack);
 }

@@ -1,0 +1,78 @@
+// Single layers on every tier that this processor has, each as a share of that tier's peak.
+#include <benchmark/benchmark.h>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/reference_backend.h"
+#include "graph/fail.h"
+#include "ops/product.h"
+#include "peak.h"
+#include "support/random_graph.h"
+
+namespace veery::bench {
+namespace {
+
+using testing::Numerics;
+
+struct Layer {
+  const char* name;
+  Shape input;
+  Shape weights;
+  int stride = 1;
+};
+
+void measure(benchmark::State& state, const cpu::Tier& tier, const Layer& layer,
+             Numerics numerics) {
+  testing::RandomGraph graph(0, numerics);
+  const ops::WindowAxis axis{layer.stride, 1, ops::Padding::same};
+  const ops::Conv conv{{axis, axis}, static_cast<int>(layer.input[3] / layer.weights[3])};
+  const ValueId output =
+      graph.add(conv, graph.with_weights(graph.input(layer.input), layer.weights, 0));
+  std::vector<std::unique_ptr<const Backend>> backends;
+  backends.push_back(make_cpu_backend(&tier));
+  backends.push_back(make_reference_backend());
+  Executor executor(std::make_shared<Executable>(graph.module(), std::move(backends), Options{}));
+  graph.run(executor);
+  for ([[maybe_unused]] auto round : state) executor.run(0, nullptr);
+
+  const auto multiply_adds =
+      static_cast<double>(graph[output].shape.element_count() * layer.weights.product(1, 4));
+  const auto rate = [](double amount) {
+    return benchmark::Counter(amount, benchmark::Counter::kIsIterationInvariantRate);
+  };
+  state.counters["multiply_adds"] = rate(multiply_adds);
+  state.counters["percent_of_peak"] =
+      rate(100 * multiply_adds / peak(tier.kernels, numerics != Numerics::float32));
+}
+
+void register_all() {
+  static const std::vector<Layer> layers{
+      {"product_1024", {1, 1, 1024, 1024}, {1024, 1, 1, 1024}},
+      {"product_128x384x1536", {1, 1, 128, 384}, {1536, 1, 1, 384}},
+      {"pointwise_24_to_144", {1, 56, 56, 24}, {144, 1, 1, 24}},
+      {"conv3x3_128", {1, 28, 28, 128}, {128, 3, 3, 128}},
+      {"conv3x3_first", {1, 224, 224, 3}, {32, 3, 3, 3}, 2},
+      {"depthwise3x3", {1, 28, 28, 96}, {96, 3, 3, 1}},
+      {"depthwise3x3_stride2", {1, 28, 28, 192}, {192, 3, 3, 1}, 2},
+      {"depthwise5x5", {1, 14, 14, 480}, {480, 5, 5, 1}},
+  };
+  for (const cpu::Tier& tier : cpu::tiers()) {
+    if (!tier.available) continue;
+    for (const Numerics numerics : {Numerics::float32, Numerics::int8}) {
+      for (const Layer& layer : layers) {
+        const std::string name = fmt::format(
+            "{}/{}/{}", tier.name, numerics == Numerics::int8 ? "int8" : "float32", layer.name);
+        benchmark::RegisterBenchmark(name.c_str(), measure, std::cref(tier), layer, numerics)
+            ->Unit(benchmark::kMicrosecond);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace veery::bench
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  veery::bench::register_all();
+  benchmark::RunSpecifiedBenchmarks();
+}

@@ -1,0 +1,98 @@
+#include "backends/cpu/cpu_backend.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "backends/cpu/chain.h"
+#include "backends/cpu/cpu_node.h"
+#include "backends/cpu/rewrites.h"
+#include "graph/fail.h"
+
+namespace veery {
+namespace cpu {
+namespace {
+
+std::unique_ptr<CpuNode> take(const NodeContext& context) {
+  for (const auto family : {take_convolution, take_matmul, take_elementwise, take_movement,
+                            take_gather, take_pool, take_reduction, take_resize, take_spectral}) {
+    if (auto taken = family(context)) return taken;
+  }
+  return nullptr;
+}
+
+class CpuRun final : public CompiledRun {
+ public:
+  CpuRun(const KernelTable& kernels, const Graph& graph, NodeRun nodes)
+      : kernels_(kernels), nodes_(nodes) {
+    // One block in running order, so that a kernel's prefetch runs on into the next one's weights.
+    std::vector<size_t> offsets{0};
+    for (const Node* node : nodes) {
+      const auto& taken = taken_[node] = take({kernels, graph, *node});
+      const auto bytes = static_cast<int64_t>(taken->packed_bytes());
+      offsets.push_back(offsets.back() + round_up(bytes, Buffer::kAlignment));
+    }
+    weights_ = Buffer(offsets.back());
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      in_context([&] { return graph.describe(nodes[i]->origin); },
+                 [&] { taken_[nodes[i]]->pack(weights_.data() + offsets[i]); });
+    }
+  }
+
+  bool has_packed(const Node& node, size_t input) const override {
+    return taken_.at(&node)->has_packed(input);
+  }
+
+  void plan(PlanBuilder& builder) const override {
+    StageGraph stages{kernels_, builder};
+    Lowering lowering(stages);
+    const auto has_elements = [&](ValueId id) { return lowering.shape(id).element_count() > 0; };
+    for (const Node* node : nodes_) {
+      if (std::ranges::none_of(node->outputs, has_elements)) continue;
+      lowering.begin(*node);
+      in_context([&] { return builder.graph().describe(node->origin); },
+                 [&] { taken_.at(node)->lower(lowering); });
+      lowering.end(*node);
+    }
+    rewrite(stages);
+    add_chains(stages);
+  }
+
+ private:
+  const KernelTable& kernels_;
+  NodeRun nodes_;
+  std::unordered_map<const Node*, std::unique_ptr<CpuNode>> taken_;
+  Buffer weights_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const Tier* tier) : tier_(tier) {}
+
+  std::string_view name() const override { return "cpu"; }
+
+  std::optional<std::string> refusal(const Graph& graph, const Node& node) const override {
+    if (tier_ == nullptr) return "this processor is below the baseline";
+    try {
+      if (take({tier_->kernels, graph, node})) return std::nullopt;
+      return fmt::format("no {} kernel", node.op.traits().name);
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+
+  std::unique_ptr<const CompiledRun> compile(const Graph& graph, NodeRun nodes) const override {
+    return std::make_unique<CpuRun>(tier_->kernels, graph, nodes);
+  }
+
+ private:
+  const Tier* tier_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier) {
+  return std::make_unique<cpu::CpuBackend>(tier);
+}
+
+}  // namespace veery

@@ -1,0 +1,58 @@
+// A node that the CPU backend has taken. Making one is cheap, and throws `unsupported` with the
+// reason if the backend cannot run the node; so the support query and the compiler cannot disagree.
+#pragma once
+
+#include <memory>
+
+#include "backends/cpu/lowering.h"
+
+namespace veery::cpu {
+
+struct NodeContext {
+  const KernelTable& kernels;
+  const Graph& graph;
+  const Node& node;
+
+  bool has(size_t position) const { return node.input(position) != kNoValue; }
+  const Value& input(size_t position) const { return graph.values[node.inputs[position]]; }
+  const Value& output() const { return graph.values[node.outputs[0]]; }
+};
+
+class CpuNode {
+ public:
+  virtual ~CpuNode() = default;
+
+  virtual size_t packed_bytes() const { return 0; }
+  // `memory` has that size, and outlives the node.
+  virtual void pack(std::byte* /*memory*/) {}
+  virtual bool has_packed(size_t /*input*/) const { return false; }
+  // Only called if an output has elements.
+  virtual void lower(Lowering& lowering) const = 0;
+};
+
+// For a node without weights: `lower` is a function of the Lowering.
+template <class Lower>
+std::unique_ptr<CpuNode> lowered_by(Lower lower) {
+  class Plain final : public CpuNode {
+   public:
+    explicit Plain(Lower function) : function_(std::move(function)) {}
+    void lower(Lowering& lowering) const override { function_(lowering); }
+
+   private:
+    Lower function_;
+  };
+  return std::make_unique<Plain>(std::move(lower));
+}
+
+// One per file in routines/. Each returns null for a primitive of another family.
+std::unique_ptr<CpuNode> take_convolution(const NodeContext& context);
+std::unique_ptr<CpuNode> take_matmul(const NodeContext& context);
+std::unique_ptr<CpuNode> take_elementwise(const NodeContext& context);
+std::unique_ptr<CpuNode> take_movement(const NodeContext& context);
+std::unique_ptr<CpuNode> take_gather(const NodeContext& context);
+std::unique_ptr<CpuNode> take_pool(const NodeContext& context);
+std::unique_ptr<CpuNode> take_reduction(const NodeContext& context);
+std::unique_ptr<CpuNode> take_resize(const NodeContext& context);
+std::unique_ptr<CpuNode> take_spectral(const NodeContext& context);
+
+}  // namespace veery::cpu

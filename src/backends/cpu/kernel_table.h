@@ -1,0 +1,237 @@
+// The inner loops that are compiled once per instruction-set tier (kernels/), and their arguments.
+// Everything that plans or packs lives outside them and is compiled once.
+//
+// Strides are in bytes. 8-bit activations are always uint8. A kernel may read up to Buffer::kSlack
+// bytes past the end of a source, and never writes past the end of its output.
+//
+// This header has no functions: the linker could pick an AVX copy of one for all tiers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace veery::cpu {
+
+struct Source {
+  const std::byte* data;
+  ptrdiff_t stride;
+};
+
+struct Target {
+  std::byte* data;
+  ptrdiff_t stride;
+};
+
+// Bounds on an output: real values for floats, and stored values for integers.
+struct OutputRange {
+  float low;
+  float high;
+  int32_t zero_point;
+};
+
+// real = (stored - zero_point) * scale. For an output, `scale` holds the reciprocal.
+struct Affine {
+  float scale;
+  int32_t zero_point;
+};
+
+// How products are summed. Each 32-bit lane of activations, a word, meets one word of weights.
+enum Dot : uint8_t {
+  kFloatDot,  // One float32.
+  kByteDot,   // Four uint8 activations and four int8 weights.
+  kPairDot,   // Two int16 activations and two weights.
+  kDotCount,
+};
+
+enum Storage : uint8_t { kFloat, kByte, kShort, kStorageCount };  // float32, uint8, int16.
+
+// Each row of a tile takes a general register for its address.
+constexpr int kMostTileRows = 8;
+
+// Some rows of a matrix product, against one panel of packed weights.
+struct GemmArgs {
+  // A row is `segment_count` runs of `segment_words` words, at these offsets from its address. So
+  // a convolution's window is read in place, with one segment per row of taps.
+  const std::byte* const* rows;  // Then kMostTileRows more that are readable, to fill a tile.
+  int64_t row_count;
+  const ptrdiff_t* segments;
+  int64_t segment_count;
+  int64_t segment_words;
+
+  const std::byte* weights;  // [segment][word][column], with columns padded to whole vectors.
+  int64_t columns;
+  const std::byte* prefetch;  // Weights to fetch meanwhile, `prefetch_step` bytes per word.
+  ptrdiff_t prefetch_step;
+
+  const void* initial;       // Per column, in the sums' type.
+  const int32_t* row_terms;  // Added to each sum of a row; optional for an 8-bit output.
+  const float* multipliers;  // Per column; for integer sums.
+  // Makes it dynamic range: `initial` is multiplied by each row's zero point, the sums by its
+  // scale, and `bias` is added to a float output.
+  const Affine* row_quantization;
+  const float* bias;
+  Source residual;  // Optional; added to a float output before the clamp.
+
+  Target output;
+  Storage output_storage;
+  OutputRange range;
+};
+
+struct GemmKernels {
+  void (*multiply)(const GemmArgs&);
+  // row_terms[r] = factor * the sum of row r. `ones` has a weight of one for each real element of
+  // a segment, then zeros up to a whole vector.
+  void (*row_sums)(const GemmArgs&, const std::byte* ones, int32_t factor, int32_t* row_terms);
+  void (*column_sums)(const std::byte* panel, int64_t words, int64_t vectors, int32_t* sums);
+  int panel_vectors;  // The widest panel.
+};
+
+// One output row of a depthwise convolution. A word holds a column of taps of one channel, from as
+// many consecutive `rows` as the dot takes (1, 3 or 2); each such set of rows is a group.
+struct DepthwiseArgs {
+  const std::byte* const* rows;  // The address of pixel 0 of each.
+  int64_t groups;
+  ptrdiff_t pixel_stride;
+  int64_t input_width;
+  uint8_t padding;  // What 8-bit pixels outside the row read as.
+
+  int64_t taps;  // Along the row, as are the next three.
+  int64_t stride;
+  int64_t dilation;
+  int64_t before;
+
+  const std::byte* weights;  // [vector of channels][group][tap][lane]
+  ptrdiff_t weights_stride;  // Between vectors of channels.
+  const void* initial;
+  const float* multipliers;
+  int64_t channels;
+
+  Target output;
+  int64_t output_width;
+  OutputRange range;
+};
+
+struct PointwiseSource {
+  const std::byte* data;
+  ptrdiff_t stride;
+  bool repeats;  // One element serves a whole row.
+};
+
+struct PointwiseParams {
+  Affine a;
+  Affine b;
+  float output_multiplier;
+  OutputRange range;
+  float alpha;
+  const uint8_t* table;  // 256 entries.
+};
+
+// The output may be one of the sources.
+struct PointwiseBlock {
+  int64_t rows;
+  int64_t columns;
+  PointwiseSource a;
+  PointwiseSource b;
+  Target output;
+};
+
+using PointwiseKernel = void (*)(const PointwiseBlock&, const PointwiseParams&);
+
+struct PointwiseKernels {
+  PointwiseKernel identity, abs, neg, square, sqrt, rsqrt, exp, log, tanh, logistic, silu,
+      hard_swish, gelu, gelu_tanh, leaky_relu, floor, ceil, round;
+  PointwiseKernel add, sub, mul, div, min, max, squared_difference, prelu;
+  PointwiseKernel add_bytes, sub_bytes, mul_bytes, look_up, flip_sign_bit;
+  PointwiseKernel dequantize[kStorageCount];
+  PointwiseKernel quantize[kStorageCount];
+};
+
+enum Fold : uint8_t { kSum, kMax, kMin, kFoldCount };
+
+// What becomes of a sum: (sum - bias) * multiplier is its real value. Extremes are only clamped.
+struct FoldResult {
+  int32_t bias;
+  float multiplier;
+  float output_multiplier;
+  OutputRange range;
+};
+
+// For each of `count` outputs, folds a window of pixels channel by channel.
+struct WindowArgs {
+  Source input;
+  int64_t count;
+  int64_t channels;
+  int64_t height;
+  ptrdiff_t row_stride;
+  int64_t width;
+  ptrdiff_t pixel_stride;
+  Target output;
+  FoldResult result;
+};
+
+// Rows that are each treated on their own.
+struct RowArgs {
+  Source input;
+  int64_t rows;
+  int64_t columns;
+  Target output;
+};
+
+struct ReduceKernels {
+  void (*fold_windows[kFoldCount])(const WindowArgs&);
+  void (*fold_rows[kFoldCount])(const RowArgs&, const FoldResult&);  // One output per row.
+  // The first row with each column's largest value, or smallest for a `sign` of -1.
+  void (*best_rows)(Source input, int64_t rows, int64_t columns, float sign, int32_t* best);
+};
+
+struct ResizeTap {
+  ptrdiff_t low;  // Offsets of the two pixels.
+  ptrdiff_t high;
+  float weight;
+};
+
+struct ResizeKernels {
+  // Writes `count` dense pixels of real values. `output` needs room for one vector more.
+  void (*blend_pixels)(const std::byte* row, Affine input, const ResizeTap* taps, int64_t count,
+                       int64_t channels, float* output);
+  // a + (b - a) * alpha, from real values.
+  PointwiseKernel blend_rows;
+};
+
+// One row per lane: `real` and `imaginary` are [length][lanes], and `real` holds the input in
+// bit-reversed order. `twiddles` is (cos, sin) of -2 pi k / length for k below length / 2.
+using FftKernel = void (*)(float* real, float* imaginary, int64_t length, const float* twiddles);
+
+// What planning assumes about the processor.
+struct Machine {
+  size_t cache_bytes;      // Of one core's second level.
+  double hand_out_cycles;  // To start the other threads on a step, and wait for them.
+};
+
+struct KernelTable {
+  Machine machine;
+  int lanes;     // Of 32 bits.
+  Dot best_dot;  // For 8-bit products: kByteDot where the tier has the instruction.
+  GemmKernels gemm[kDotCount];
+  void (*depthwise[kDotCount])(const DepthwiseArgs&);
+
+  PointwiseKernels pointwise;
+  ReduceKernels reduce[kStorageCount];  // Float and byte only, as is resize.
+  ResizeKernels resize[kStorageCount];
+  void (*softmax)(const RowArgs&, float beta, bool log);
+  void (*extremes)(const float* values, int64_t count, float* lowest, float* highest);
+
+  // Columns are bytes here. Each is xored with `flip`; `widen` also extends it to 16 bits.
+  void (*copy)(const RowArgs&, uint8_t flip);
+  void (*widen)(const RowArgs&);
+  // By log2 of the element size. Output row c is input column c.
+  void (*transpose[3])(const RowArgs&);
+
+  FftKernel fft;
+  void (*magnitude)(const float* pairs, int64_t count, float* output);
+
+  // Runs `rounds` of multiplies alone, and returns the multiply-adds done: the core's peak.
+  int64_t (*spin[kDotCount])(int64_t rounds);
+};
+
+}  // namespace veery::cpu

@@ -1,0 +1,158 @@
+// Depthwise convolution. A tile is a run of output pixels by one vector of channels; each input
+// column is loaded once and meets every tap that needs it.
+#include "backends/cpu/kernels/dot.h"
+
+namespace veery::cpu::VEERY_TIER {
+namespace {
+
+constexpr int kPixels = 8;
+
+// With dilation, a tile's pixels lie `spread` apart, so that they still share their inputs.
+struct Tile {
+  int64_t x;
+  int64_t spread;
+  int64_t count;
+};
+
+template <int kQuarter>
+VEERY_INLINE auto quarter(U8 bytes) {
+  const hn::Half<hn::ScalableTag<uint8_t>> half_tag;
+  const auto half = kQuarter < 2 ? hn::LowerHalf(bytes) : hn::UpperHalf(half_tag, bytes);
+  return kQuarter % 2 == 0 ? hn::LowerHalf(half)
+                           : hn::UpperHalf(hn::Half<decltype(half_tag)>(), half);
+}
+
+template <class D>
+VEERY_INLINE void store(const DepthwiseArgs& args, const Writer<typename D::Input>& writer,
+                        const typename D::Sums (&sums)[kPixels], int64_t channel, int64_t count,
+                        Target output) {
+  const int64_t channels = args.channels - channel;
+  const auto next = [&]() VEERY_LAMBDA {
+    std::byte* pixel = output.data;
+    output.data += output.stride;
+    asm("" : "+r"(output.data));  // One pointer, not eight offsets that spill.
+    return pixel;
+  };
+  if constexpr (D::kDepth == 1) {
+    repeat<kPixels>([&](int p) VEERY_LAMBDA {
+      if (p < count) writer.template store<1>({sums[p]}, channels, next());
+    });
+  } else {
+    const ByteRounder& round = writer.rounder();
+    const F32 multiplier = load_floats(args.multipliers + channel);
+    const auto steps = [&](int p) VEERY_LAMBDA { return D::floats(sums[p]) * multiplier; };
+    const auto put = [&](int p, auto bytes) VEERY_LAMBDA {
+      if (p < count) store_up_to(bytes, channels, next());
+    };
+    VEERY_UNROLL for (int p = 0; p < kPixels; p += 4) {
+      if (p >= count) break;
+      const U8 bytes = round(steps(p), steps(p + 1), steps(p + 2), steps(p + 3));
+      put(p, quarter<0>(bytes));
+      put(p + 1, quarter<1>(bytes));
+      put(p + 2, quarter<2>(bytes));
+      put(p + 3, quarter<3>(bytes));
+    }
+  }
+}
+
+// With kTaps of 1 it takes any window, one tap at a time. kEdge tiles check each column.
+template <class D, int kTaps, int kStride, bool kEdge>
+HWY_NOINLINE void compute(const DepthwiseArgs& args, const Tile& tile) {
+  using Input = typename D::Input;
+  constexpr int kColumns = (kPixels - 1) * kStride + kTaps;
+  const int64_t passes = kTaps == 1 ? args.taps : 1;
+  const int64_t column_step = kTaps == 1 ? args.stride : args.dilation;
+  const ptrdiff_t column_stride = column_step * args.pixel_stride;
+  const int64_t first_column = tile.x * args.stride - args.before;
+  const auto columns_inside = [&](int64_t first) {
+    uint32_t mask = 0;
+    for (int c = 0; c < kColumns; ++c) {
+      const auto column = static_cast<uint64_t>(first + c * column_step);
+      mask |= static_cast<uint32_t>(column < static_cast<uint64_t>(args.input_width)) << c;
+    }
+    return mask;
+  };
+  uint32_t inside = kEdge ? columns_inside(first_column) : 0;
+  const auto padding = D::padding_column(args.padding);
+  const Writer<Input> writer(args.range);
+  const std::byte* channel_weights = args.weights;
+  Target output{args.output.data + tile.x * args.output.stride, tile.spread * args.output.stride};
+
+  for (int64_t channel = 0; channel < args.channels; channel += kLanes) {
+    typename D::Sums sums[kPixels];
+    const auto initial = D::load_sums(as<int32_t>(args.initial) + channel);
+    VEERY_UNROLL for (auto& sum : sums) sum = initial;
+    const std::byte* packed = channel_weights;
+    for (int64_t group = 0; group < args.groups; ++group) {
+      const std::byte* rows[D::kColumnRows];
+      VEERY_UNROLL for (int r = 0; r < D::kColumnRows; ++r) {
+        rows[r] = args.rows[group * D::kColumnRows + r];
+      }
+      for (int64_t pass = 0; pass < passes; ++pass, packed += kTaps * kVectorBytes) {
+        const int64_t first = first_column + pass * args.dilation;
+        if (kEdge && kTaps == 1) inside = columns_inside(first);
+        typename D::Vector weights[kTaps];
+        VEERY_UNROLL for (int t = 0; t < kTaps; ++t) weights[t] =
+            D::load(packed + t * kVectorBytes);
+        ptrdiff_t offset = first * args.pixel_stride + channel * int64_t{sizeof(Input)};
+        VEERY_UNROLL for (int c = 0; c < kColumns; ++c) {
+          // Keeps the compiler from hoisting every column's offset and test onto the stack.
+          asm("" : "+r"(offset), "+r"(inside));
+          auto column = padding;
+          if (!kEdge || HWY_LIKELY((inside >> c) & 1)) column = D::load_column(rows, offset);
+          asm("" : "+v"(column.raw));  // One load, not one folded into each multiply.
+          offset += column_stride;
+          VEERY_UNROLL for (int t = 0; t < kTaps; ++t) {
+            const int p = (c - t) / kStride;
+            if (c >= t && (c - t) % kStride == 0 && p < kPixels) {
+              sums[p] = D::add(sums[p], column, weights[t]);
+            }
+          }
+        }
+      }
+    }
+    store<D>(args, writer, sums, channel, kEdge ? tile.count : kPixels, output);
+    channel_weights += args.weights_stride;
+    output.data += kLanes * sizeof(Input);
+  }
+}
+
+template <class D, int kTaps, int kStride>
+void sweep(const DepthwiseArgs& args) {
+  const int64_t spread = kTaps == 1 ? 1 : args.dilation;
+  const int64_t reach = (kPixels - 1) * spread * args.stride + (args.taps - 1) * args.dilation;
+  for (int64_t start = 0; start < args.output_width; start += kPixels * spread) {
+    for (int64_t x = start; x < smaller(start + spread, args.output_width); ++x) {
+      const int64_t left = args.output_width - x;
+      const int64_t count = spread == 1 ? left : (left + spread - 1) / spread;
+      const int64_t first = x * args.stride - args.before;
+      if (count >= kPixels && first >= 0 && first + reach < args.input_width) {
+        compute<D, kTaps, kStride, false>(args, {x, spread, kPixels});
+      } else {
+        compute<D, kTaps, kStride, true>(args, {x, spread, count});
+      }
+    }
+  }
+}
+
+template <class D>
+void depthwise(const DepthwiseArgs& args) {
+  const bool stride_two = args.stride == 2 && args.dilation == 1;
+  if (args.taps == 3 && args.stride == 1) return sweep<D, 3, 1>(args);
+  if (args.taps == 3 && stride_two) return sweep<D, 3, 2>(args);
+  if (args.taps == 5 && args.stride == 1) return sweep<D, 5, 1>(args);
+  if (args.taps == 5 && stride_two) return sweep<D, 5, 2>(args);
+  sweep<D, 1, 1>(args);
+}
+
+}  // namespace
+
+void add_depthwise_kernels(KernelTable& table) {
+  table.depthwise[kFloatDot] = depthwise<FloatDot>;
+  table.depthwise[kPairDot] = depthwise<PairDot>;
+#ifdef VEERY_VNNI
+  table.depthwise[kByteDot] = depthwise<ByteDot>;
+#endif
+}
+
+}  // namespace veery::cpu::VEERY_TIER

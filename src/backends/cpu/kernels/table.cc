@@ -1,0 +1,17 @@
+#include "backends/cpu/kernels/simd.h"
+
+namespace veery::cpu::VEERY_TIER {
+
+KernelTable kernel_table() {
+  KernelTable table{};
+  table.lanes = kLanes;
+  add_gemm_kernels(table);
+  add_depthwise_kernels(table);
+  add_pointwise_kernels(table);
+  add_reduce_kernels(table);
+  add_layout_kernels(table);
+  add_spectral_kernels(table);
+  return table;
+}
+
+}  // namespace veery::cpu::VEERY_TIER

@@ -1,0 +1,220 @@
+// Chooses how each convolution is computed, and brings its weights into that form.
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/routines/depthwise.h"
+#include "backends/cpu/routines/product.h"
+#include "graph/fail.h"
+#include "ops/product.h"
+
+namespace veery::cpu {
+namespace {
+
+const TensorType kFloatType{};
+
+class Convolution : public CpuNode {
+ public:
+  bool has_packed(size_t input) const override { return input == 1 || input == 2; }
+
+ protected:
+  Convolution(const NodeContext& context, bool dequantizes_weights)
+      : context_(context),
+        shape_(context.input(1).shape),
+        weights_(context.input(1).constant),
+        types_{arithmetic_of(context, 0), &context.input(0).type, &context.input(1).type,
+               &context.output().type} {
+    if (types_.arithmetic != Arithmetic::dynamic || !dequantizes_weights) return;
+    weights_ = Constant::computed(
+        shape_.element_count() * sizeof(float),
+        [&stored = context.input(1)](std::span<std::byte> whole) {
+          const auto data = stored.constant->load();
+          const std::vector<float> real = real_values({&stored.type, stored.shape, data->data()});
+          std::memcpy(whole.data(), real.data(), whole.size());
+        });
+    types_.arithmetic = Arithmetic::floating;
+    types_.weights = &kFloatType;
+  }
+
+  const Value* bias() const { return context_.has(2) ? &context_.input(2) : nullptr; }
+
+  // Dynamic range would scale by the image without its border; zero is always in that range too.
+  WindowedInput input(Lowering& lowering, const ops::Conv& conv) const {
+    return window_over(lowering, context_.node.inputs[0], conv.window, {shape_[1], shape_[2]},
+                       [](float fill) { return fill == 0; });
+  }
+
+  NodeContext context_;
+  Shape shape_;
+  std::shared_ptr<const Constant> weights_;
+  ProductTypes types_;
+};
+
+class DepthwiseConvolution final : public Convolution {
+ public:
+  DepthwiseConvolution(const NodeContext& context, const ops::Conv& conv)
+      : Convolution(context, true), conv_(conv), packed_(context.kernels, shape_, types_) {}
+
+  size_t packed_bytes() const override { return packed_.bytes(); }
+  void pack(std::byte* memory) override { packed_.pack(*weights_, bias(), memory); }
+
+  void lower(Lowering& lowering) const override {
+    const WindowedInput from = input(lowering, conv_);
+    lowering.define(context_.node.outputs[0],
+                    packed_.add_to(lowering, lowering.input(from.image), from.window, conv_.clamp));
+  }
+
+ private:
+  ops::Conv conv_;
+  DepthwiseWeights packed_;
+};
+
+class DirectConvolution final : public Convolution {
+ public:
+  DirectConvolution(const NodeContext& context, const ops::Conv& conv)
+      : Convolution(context, conv.groups > 1),
+        conv_(conv),
+        matrix_(context.kernels, matrix_shape(), types_) {}
+
+  size_t packed_bytes() const override { return matrix_.bytes(); }
+  void pack(std::byte* memory) override {
+    matrix_.pack_constant(*weights_, false, bias(), memory);
+    memory_ = memory;
+  }
+
+  void lower(Lowering& lowering) const override {
+    const WindowedInput from = input(lowering, conv_);
+    lowering.define(context_.node.outputs[0],
+                    add_window_product(lowering, lowering.input(from.image), from.window,
+                                       {matrix_, memory_}, conv_.clamp));
+  }
+
+ private:
+  // A row of taps is one run of memory, so even three channels fill the words well.
+  MatrixShape matrix_shape() const {
+    const int64_t joined = conv_.groups == 1 && conv_.window[1].dilation == 1 ? shape_[2] : 1;
+    return {shape_[0], conv_.groups, shape_[1] * shape_[2] / joined, joined * shape_[3]};
+  }
+
+  ops::Conv conv_;
+  PackedMatrix matrix_;
+  const std::byte* memory_ = nullptr;
+};
+
+// A plain convolution computes a cell of stride by stride output pixels as channels; a copy then
+// spreads the cells out and crops them.
+class TransposedConvolution final : public Convolution {
+ public:
+  TransposedConvolution(const NodeContext& context, const ops::TransposedConv& conv)
+      : Convolution(context, true),
+        conv_(conv),
+        strides_{conv.window[0].stride, conv.window[1].stride},
+        taps_{divide_up(shape_[1], strides_[0]), divide_up(shape_[2], strides_[1])},
+        matrix_(context.kernels,
+                {strides_[0] * strides_[1] * shape_[0], 1, taps_[0], taps_[1] * shape_[3]},
+                types_) {}
+
+  size_t packed_bytes() const override { return matrix_.bytes(); }
+
+  void pack(std::byte* memory) override {
+    const int64_t run = shape_[3] * static_cast<int64_t>(size_of(types_.weights->dtype));
+    Buffer cells(matrix_.shape().columns * taps_[0] * taps_[1] * run);
+    std::memset(cells.data(), types_.weights->zero_point(), cells.size());
+    const std::shared_ptr<const Buffer> stored = weights_->load();
+    const std::byte* from = stored->data();
+    for (int64_t channel = 0; channel < shape_[0]; ++channel) {
+      for (int64_t y = 0; y < shape_[1]; ++y) {
+        for (int64_t x = 0; x < shape_[2]; ++x, from += run) {
+          const int64_t column =
+              (y % strides_[0] * strides_[1] + x % strides_[1]) * shape_[0] + channel;
+          const int64_t tap =
+              (taps_[0] - 1 - y / strides_[0]) * taps_[1] + taps_[1] - 1 - x / strides_[1];
+          std::memcpy(cells.data() + (column * taps_[0] * taps_[1] + tap) * run, from, run);
+        }
+      }
+    }
+    matrix_.pack_constant(*Constant::in_memory(std::move(cells)), false, bias(), memory);
+    memory_ = memory;
+  }
+
+  void lower(Lowering& lowering) const override {
+    const Node& node = context_.node;
+    const Shape input = lowering.shape(node.inputs[0]);
+    const Shape output = lowering.shape(node.outputs[0]);
+    std::array<ops::Sweep, 2> cells;
+    std::array<int64_t, 2> cropped{};
+    for (int axis = 0; axis < 2; ++axis) {
+      const int64_t before = conv_.window[axis].sweep(output[axis + 1], shape_[axis + 1]).before;
+      cropped[axis] = before % strides_[axis];
+      cells[axis] = {.input = input[axis + 1],
+                     .output = divide_up(cropped[axis] + output[axis + 1], strides_[axis]),
+                     .taps = taps_[axis],
+                     .before = taps_[axis] - 1 - before / strides_[axis]};
+    }
+    const PlaneId computed = add_window_product(lowering, lowering.input(node.inputs[0]),
+                                                {input[0], input[3], cells[0], cells[1]},
+                                                {matrix_, memory_}, conv_.clamp);
+    lowering.define(node.outputs[0], lowering.add(spread(cells, cropped, output), {computed},
+                                                  lowering.plane_for(node.outputs[0])));
+  }
+
+ private:
+  // One move for each row of a cell and each run of columns: a cropped first cell, whole ones, and
+  // a cropped last one.
+  std::vector<Move> spread(const std::array<ops::Sweep, 2>& cells, std::array<int64_t, 2> cropped,
+                           const Shape& output) const {
+    const int64_t channels = output[3];
+    const int64_t cell = matrix_.shape().columns;
+    const int64_t cell_row = cells[1].output * cell;
+    std::vector<Move> moves;
+    for (int64_t y = 0; y < std::min(strides_[0], output[1]); ++y) {
+      for (int64_t x = 0, done = 0; x < output[2]; x += done) {
+        const int64_t from_y = y + cropped[0];
+        const int64_t from_x = x + cropped[1];
+        const int64_t width = std::min(strides_[1] - from_x % strides_[1], output[2] - x);
+        const int64_t count = width == strides_[1] ? (output[2] - x) / width : 1;
+        done = count * width;
+        moves.push_back(
+            {.from_offset = from_y / strides_[0] * cell_row + from_x / strides_[1] * cell +
+                            (from_y % strides_[0] * strides_[1] + from_x % strides_[1]) * channels,
+             .to_offset = (y * output[2] + x) * channels,
+             .axes = {{output[0], cells[0].output * cell_row, output.product(1, 4)},
+                      {divide_up(output[1] - y, strides_[0]), cell_row,
+                       strides_[0] * output.product(2, 4)},
+                      {count, cell, strides_[1] * channels},
+                      {width * channels, 1, 1}}});
+      }
+    }
+    return moves;
+  }
+
+  ops::TransposedConv conv_;
+  std::array<int64_t, 2> strides_;
+  std::array<int64_t, 2> taps_;
+  PackedMatrix matrix_;
+  const std::byte* memory_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<CpuNode> take_convolution(const NodeContext& context) {
+  const auto* conv = context.node.op.as<ops::Conv>();
+  const auto* transposed = context.node.op.as<ops::TransposedConv>();
+  if (conv == nullptr && transposed == nullptr) return nullptr;
+  const Value& weights = context.input(1);
+  const Shape& shape = weights.shape;
+  require_supported(weights.constant && shape.rank() == 4 && shape.element_count() > 0 &&
+                        has_constant_bias(context, shape[0]),
+                    "the weights and the bias must be constant");
+  if (transposed != nullptr) {
+    require_supported(transposed->window[0].stride <= 4 * shape[1] &&
+                          transposed->window[1].stride <= 4 * shape[2],
+                      "the stride is far larger than the kernel");
+    return std::make_unique<TransposedConvolution>(context, *transposed);
+  }
+  require_supported(shape[0] % conv->groups == 0, "the groups do not divide the channels");
+  if (conv->groups > 1 && shape[3] == 1)
+    return std::make_unique<DepthwiseConvolution>(context, *conv);
+  return std::make_unique<DirectConvolution>(context, *conv);
+}
+
+}  // namespace veery::cpu

@@ -1,0 +1,97 @@
+// The weights of a product, laid out as panels of columns for the tier's tiles. A panel starts with
+// its columns' initial sums and scales, so that one stream of memory feeds it.
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/cpu_node.h"
+
+namespace veery::cpu {
+
+// See ops/product.h.
+enum class Arithmetic { floating, quantized, dynamic };
+
+// Throws `unsupported` unless the types of a product's input, weights, bias and output have
+// kernels. `channel_axis` is that of the weights' output channels.
+Arithmetic arithmetic_of(const NodeContext& context, int channel_axis);
+
+// Whether the bias is absent, or is a constant with one element per column.
+bool has_constant_bias(const NodeContext& context, int64_t columns);
+
+struct MatrixShape {
+  int64_t columns = 0;  // Of all groups.
+  int64_t groups = 1;
+  int64_t segments = 1;        // See GemmArgs.
+  int64_t segment_length = 0;  // In elements.
+
+  int64_t depth() const { return segments * segment_length; }
+};
+
+struct ProductTypes {
+  Arithmetic arithmetic;
+  const TensorType* input;
+  const TensorType* weights;
+  const TensorType* output;
+};
+
+class PackedMatrix {
+ public:
+  struct Panel {
+    int64_t group;
+    int64_t first_column;
+    int64_t columns;
+    int64_t padded_columns;
+    size_t offset;
+    size_t bytes;
+  };
+
+  PackedMatrix(const KernelTable& kernels, const MatrixShape& shape, const ProductTypes& types);
+
+  const MatrixShape& shape() const { return shape_; }
+  const ProductTypes& types() const { return types_; }
+  Dot dot() const { return dot_; }
+  const GemmKernels& gemm() const { return kernels_.gemm[dot_]; }
+  std::span<const Panel> panels() const { return panels_; }
+  size_t bytes() const { return bytes_; }
+  int64_t segment_words() const { return segment_words_; }
+  // The size of an activation as the dot reads it.
+  int element_size() const { return dot_ == kFloatDot ? 4 : (dot_ == kPairDot ? 2 : 1); }
+  // Not zero if each row's sum must be multiplied by it and added; see GemmKernels::row_sums.
+  int32_t row_sum_factor() const { return -weight_zero_point_; }
+  const std::byte* ones() const { return ones_.data(); }
+  double cycles_per_row() const;
+
+  size_t packing_scratch_bytes() const;
+  // `weights` has one row per column of the panel, or one per step of depth if `depth_major`.
+  // `bias` may be null, and repeats where there are more columns than `bias_count`.
+  struct Unpacked {
+    Source weights;
+    bool depth_major;
+    const std::byte* bias;
+    int64_t bias_count;
+  };
+  void pack(const Panel& panel, const Unpacked& from, std::byte* memory, std::byte* scratch) const;
+  void pack_constant(const Constant& weights, bool depth_major, const Value* bias,
+                     std::byte* memory) const;
+
+  // Sets the members that say where the panel is.
+  void describe(const Panel& panel, const std::byte* memory, GemmArgs& args) const;
+
+ private:
+  int64_t header_arrays() const { return static_cast<int64_t>(types_.arithmetic) + 1; }
+  int64_t words() const { return shape_.segments * segment_words_; }
+  void pack_integer_header(const Panel& panel, const Unpacked& from, std::byte* header) const;
+
+  const KernelTable& kernels_;
+  MatrixShape shape_;
+  ProductTypes types_;
+  Dot dot_;
+  int word_bytes_;  // Of one column's weights for a word of activations.
+  int64_t segment_words_;
+  int32_t weight_zero_point_ = 0;  // After uint8 weights are moved to int8.
+  std::vector<Panel> panels_;
+  size_t bytes_ = 0;
+  std::vector<std::byte> ones_;
+};
+
+}  // namespace veery::cpu

@@ -1,0 +1,245 @@
+// Reductions along axes, the positions of extremes, and softmax.
+#include <algorithm>
+
+#include "backends/cpu/cpu_node.h"
+#include "backends/cpu/routines/fold_result.h"
+#include "graph/fail.h"
+#include "ops/reduction.h"
+
+namespace veery::cpu {
+namespace {
+
+// A tensor as [outer, length, inner], reduced along the middle. Its plane has pixels of `length`
+// channels if `inner` is one, else of `inner` channels.
+struct Axis {
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t inner = 1;
+
+  bool along_rows() const { return inner == 1; }
+  int64_t channels() const { return along_rows() ? length : inner; }
+  Range reads(Range band) const {
+    return along_rows() ? band : Range{band.begin * length, band.end * length};
+  }
+  double cycles(const KernelTable& kernels) const {
+    return static_cast<double>(outer * length * inner) / kernels.lanes +
+           8.0 * static_cast<double>(outer);
+  }
+};
+
+class Reduce final : public Routine {
+ public:
+  Reduce(const KernelTable& kernels, const TensorType& type, Fold fold, Axis axis,
+         FoldResult result)
+      : kernels_(kernels.reduce[storage_of(type)]),
+        fold_(fold),
+        axis_(axis),
+        size_(static_cast<int64_t>(size_of(type.dtype))),
+        result_(result) {
+    traits = {.name = "reduce", .cycles = axis.cycles(kernels), .column_granule = 64};
+  }
+
+  std::optional<Range> reads(size_t /*input*/, Range band) const override {
+    return axis_.reads(band);
+  }
+
+  void run(const Task& task) const override {
+    const View& input = task.inputs[0];
+    const int64_t first = task.pixels.begin;
+    const int64_t offset = task.columns.begin * size_;
+    if (axis_.along_rows()) {
+      kernels_.fold_rows[fold_](
+          {input.source(first), task.pixels.size(), axis_.length, task.output.target(first)},
+          result_);
+    } else {
+      kernels_.fold_windows[fold_](
+          {{input.pixel(first * axis_.length) + offset, axis_.length * input.stride},
+           task.pixels.size(),
+           task.columns.size(),
+           1,
+           0,
+           axis_.length,
+           input.stride,
+           task.output.target(first, offset),
+           result_});
+    }
+    task.finish(task.pixels, task.columns);
+  }
+
+ private:
+  const ReduceKernels& kernels_;
+  Fold fold_;
+  Axis axis_;
+  int64_t size_;
+  FoldResult result_;
+};
+
+void lower_reduce(Lowering& lowering, const Node& node, ops::Reduce::Kind kind) {
+  const std::vector<TensorView> inputs = lowering.plan().views(node.inputs);
+  const uint32_t mask = ops::Reduce::axis_mask({inputs, {}});
+  const Shape& shape = inputs[0].shape;
+  const TensorType& type = *inputs[0].type;
+  const auto is_reduced = [&](int at) { return ((mask >> at) & 1U) != 0; };
+
+  // Kept axes that lie between reduced ones move to the front.
+  Axis axis;
+  int last = shape.rank() - 1;
+  for (; last >= 0 && (!is_reduced(last) || shape[last] == 1); --last) axis.inner *= shape[last];
+  for (int at = 0; at <= last; ++at) (is_reduced(at) ? axis.length : axis.outer) *= shape[at];
+  Move move{.axes = {{axis.inner, 1, 1}}};
+  int64_t reduced_stride = axis.inner;
+  int64_t kept_stride = axis.inner * axis.length;
+  for (int at = last; at >= 0; --at) {
+    int64_t& stride = is_reduced(at) ? reduced_stride : kept_stride;
+    move.axes.push_back({shape[at], shape.product(at + 1, shape.rank()), stride});
+    stride *= shape[at];
+  }
+  const auto size = static_cast<int>(size_of(type.dtype));
+  PlaneId input = lowering.input(node.inputs[0]);
+  if (axis.length > 0) {
+    input = simplified(move).axes.size() <= 1
+                ? lowering.with_channels(input, axis.channels())
+                : lowering.add({move}, {input},
+                               {shape.element_count() / axis.channels(), axis.channels(), size});
+  }
+
+  using Kind = ops::Reduce::Kind;
+  const Fold fold = kind == Kind::max ? kMax : (kind == Kind::min ? kMin : kSum);
+  const FoldResults results(type, lowering.type(node.outputs[0]), {});
+  if (fold == kSum) results.check_count(axis.length);
+  auto routine = std::make_unique<Reduce>(lowering.kernels(), type, fold, axis,
+                                          results.of(axis.length, kind == Kind::mean));
+  routine->traits.banded = axis.length > 0;
+  lowering.define(node.outputs[0],
+                  lowering.add(std::move(routine), {input}, {axis.outer, axis.inner, size}));
+}
+
+template <class T>
+class ArgExtreme final : public Routine {
+ public:
+  ArgExtreme(const KernelTable& kernels, Axis axis, bool largest, size_t index_size)
+      : kernels_(kernels.reduce[sizeof(T) == 1 ? kByte : kFloat]),
+        axis_(axis),
+        largest_(largest),
+        wide_(index_size == sizeof(int64_t)) {
+    traits = {.name = "arg_extreme",
+              .cycles = 3 * axis.cycles(kernels),
+              .scratch_bytes = axis.inner * sizeof(int32_t),
+              .calls_finish = false};
+  }
+
+  std::optional<Range> reads(size_t /*input*/, Range band) const override {
+    return axis_.reads(band);
+  }
+
+  void run(const Task& task) const override {
+    auto* best = reinterpret_cast<int32_t*>(task.scratch);
+    for (int64_t pixel = task.pixels.begin; pixel < task.pixels.end; ++pixel) {
+      if (axis_.along_rows()) {
+        *best = find_in_row(task.inputs[0].pixel(pixel));
+      } else {
+        kernels_.best_rows(task.inputs[0].source(pixel * axis_.length), axis_.length, axis_.inner,
+                           largest_ ? 1 : -1, best);
+      }
+      if (wide_) {
+        std::copy_n(best, axis_.inner, reinterpret_cast<int64_t*>(task.output.pixel(pixel)));
+      } else {
+        std::copy_n(best, axis_.inner, reinterpret_cast<int32_t*>(task.output.pixel(pixel)));
+      }
+    }
+  }
+
+ private:
+  int32_t find_in_row(const std::byte* row) const {
+    T extreme{};
+    const OutputRange range = sizeof(T) == 1 ? OutputRange{0, 255, 0} : kUnbounded;
+    kernels_.fold_rows[largest_ ? kMax : kMin](
+        {{row, 0}, 1, axis_.length, {reinterpret_cast<std::byte*>(&extreme), 0}}, {.range = range});
+    const auto* values = reinterpret_cast<const T*>(row);
+    if (values[0] != values[0]) return 0;  // Nothing beats a leading NaN.
+    return static_cast<int32_t>(std::find(values, values + axis_.length, extreme) - values);
+  }
+
+  const ReduceKernels& kernels_;
+  Axis axis_;
+  bool largest_;
+  bool wide_;
+};
+
+template <class T>
+void lower_arg_extreme(Lowering& lowering, const Node& node, bool largest) {
+  const std::vector<TensorView> inputs = lowering.plan().views(node.inputs);
+  const Shape& shape = inputs[0].shape;
+  const int at = std::countr_zero(ops::Reduce::axis_mask({inputs, {}}));
+  const Axis axis{shape.product(0, at), shape[at], shape.product(at + 1, shape.rank())};
+  const size_t index_size = size_of(lowering.type(node.outputs[0]).dtype);
+  const PlaneId input = lowering.with_channels(lowering.input(node.inputs[0]), axis.channels());
+  lowering.define(
+      node.outputs[0],
+      lowering.add(std::make_unique<ArgExtreme<T>>(lowering.kernels(), axis, largest, index_size),
+                   {input}, {axis.outer, axis.inner, static_cast<int>(index_size)}));
+}
+
+class Softmax final : public Routine {
+ public:
+  Softmax(const KernelTable& kernels, const Plane& plane, ops::Softmax softmax)
+      : kernels_(kernels), softmax_(softmax) {
+    traits = {.name = "softmax",
+              .cycles = static_cast<double>(plane.pixels *
+                                            (40 + 9 * divide_up(plane.channels, kernels.lanes)))};
+  }
+
+  std::optional<Range> reads(size_t /*input*/, Range band) const override { return band; }
+
+  void run(const Task& task) const override {
+    kernels_.softmax({task.inputs[0].source(task.pixels.begin), task.pixels.size(),
+                      task.columns.size(), task.output.target(task.pixels.begin)},
+                     softmax_.beta, softmax_.log);
+    task.finish(task.pixels, task.columns);
+  }
+
+ private:
+  const KernelTable& kernels_;
+  ops::Softmax softmax_;
+};
+
+void lower_softmax(Lowering& lowering, const Node& node, const ops::Softmax& softmax) {
+  const PlaneId input =
+      lowering.to_float(lowering.input(node.inputs[0]), lowering.type(node.inputs[0]));
+  const Plane plane = lowering.plane(input);
+  const PlaneId real =
+      lowering.add(std::make_unique<Softmax>(lowering.kernels(), plane, softmax), {input}, plane);
+  lowering.define(node.outputs[0], lowering.from_float(real, lowering.type(node.outputs[0])));
+}
+
+}  // namespace
+
+std::unique_ptr<CpuNode> take_reduction(const NodeContext& context) {
+  const Node& node = context.node;
+  if (const auto* reduce = node.op.as<ops::Reduce>()) {
+    using Kind = ops::Reduce::Kind;
+    const bool is_extreme = reduce->kind == Kind::max || reduce->kind == Kind::min;
+    require_supported(is_extreme || reduce->kind == Kind::sum || reduce->kind == Kind::mean,
+                      "no kernel for this reduction");
+    FoldResults::check(context.input(0).type, context.output().type, is_extreme);
+    return lowered_by(
+        [&node, reduce](Lowering& lowering) { lower_reduce(lowering, node, reduce->kind); });
+  }
+  if (const auto* arg = node.op.as<ops::ArgExtreme>()) {
+    const Storage storage = storage_of(context.input(0).type);
+    require_supported(storage != kShort, "no int16 kernel");
+    return lowered_by([&node, arg, storage](Lowering& lowering) {
+      (storage == kByte ? lower_arg_extreme<uint8_t> : lower_arg_extreme<float>)(lowering, node,
+                                                                                 arg->largest);
+    });
+  }
+  if (const auto* softmax = node.op.as<ops::Softmax>()) {
+    storage_of(context.input(0).type);
+    storage_of(context.output().type);
+    return lowered_by(
+        [&node, softmax](Lowering& lowering) { lower_softmax(lowering, node, *softmax); });
+  }
+  return nullptr;
+}
+
+}  // namespace veery::cpu

@@ -1,0 +1,33 @@
+// Runs a graph on the CPU backend, on every tier that this processor has, against the reference.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "backends/cpu/tiers.h"
+#include "support/random_graph.h"
+
+namespace veery::testing {
+
+struct Tolerance {
+  float relative = 2e-5F;  // For floats, of the output's largest magnitude.
+  int steps = 0;           // For integers.
+};
+
+struct CpuResult {
+  std::vector<Tensor> outputs;
+  std::vector<StepProfile> steps;
+};
+
+CpuResult run_on_cpu(const RandomGraph& graph, const cpu::Tier& tier, const Options& options = {});
+
+// Each tier runs as it would here, and on three threads with a cache so small and threads so cheap
+// that even small graphs are chained, banded and split. Every node must be on the CPU backend.
+void expect_cpu_matches_reference(const RandomGraph& graph, Tolerance tolerance = {});
+
+// Calls `build` on graphs of consecutive seeds, and checks each. A draw that the primitives reject
+// is dropped; most must be valid. VEERY_TEST_ROUNDS multiplies `rounds`.
+void for_random_graphs(std::initializer_list<Numerics> numerics, int rounds,
+                       const std::function<void(RandomGraph&)>& build, Tolerance tolerance = {});
+
+}  // namespace veery::testing

@@ -1,0 +1,168 @@
+// Each rewrite fires and keeps the values; and random networks, in which they all meet, match the
+// unfused reference.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "backends/cpu/compare.h"
+#include "ops/elementwise.h"
+#include "ops/image.h"
+#include "ops/movement.h"
+#include "ops/product.h"
+#include "ops/reduction.h"
+
+namespace veery::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using Binary = ops::Binary::Kind;
+using Unary = ops::Unary::Kind;
+
+ops::Window same(int stride = 1) {
+  const ops::WindowAxis axis{stride, 1, ops::Padding::same};
+  return {axis, axis};
+}
+
+ValueId conv(RandomGraph& g, ValueId x, int64_t channels, int64_t size = 1,
+             ops::Window window = same()) {
+  return g.add(ops::Conv{window}, g.with_weights(x, {channels, size, size, g[x].shape[3]}, 0));
+}
+
+ValueId depthwise(RandomGraph& g, ValueId x, int64_t size, ops::Window window = same()) {
+  const int64_t channels = g[x].shape[3];
+  return g.add(ops::Conv{window, static_cast<int>(channels)},
+               g.with_weights(x, {channels, size, size, 1}, 0));
+}
+
+ValueId silu(RandomGraph& g, ValueId x) {
+  return g.add(ops::Binary{Binary::mul}, {x, g.add(ops::Unary{Unary::logistic}, {x})});
+}
+
+ValueId pad(RandomGraph& g, ValueId x, const std::vector<int32_t>& amounts, float fill = 0) {
+  const Tensor value(g[x].type, {});
+  assign_real_values(value.view(), std::array{fill});
+  return g.move(ops::Pad{}, {x, g.integers(amounts, {4, 2}), g.constant(value)});
+}
+
+ValueId slice_channels(RandomGraph& g, ValueId x, int32_t first, int32_t count) {
+  return g.move(ops::Slice{}, {x, g.integers({0, 0, 0, first}), g.integers({-1, -1, -1, count})});
+}
+
+class CpuFusion : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (cpu::chosen_tier() == nullptr) GTEST_SKIP() << "this processor has no CPU tier";
+  }
+
+  // The stages in running order, whether or not they are chained.
+  static std::string stages(const RandomGraph& graph) {
+    expect_cpu_matches_reference(graph);
+    std::string text;
+    for (const StepProfile& step : run_on_cpu(graph, *cpu::chosen_tier()).steps) {
+      text += (text.empty() ? "" : " > ") + step.kernel;
+    }
+    return text;
+  }
+
+  RandomGraph floats_{1, Numerics::float32};
+  RandomGraph bytes_{1, Numerics::uint8};
+};
+
+TEST_F(CpuFusion, ResidualAndActivationJoinTheProduct) {
+  const ValueId x = floats_.input({1, 6, 6, 24});
+  const ValueId sum = floats_.add(ops::Binary{Binary::add}, {x, conv(floats_, x, 24)});
+  silu(floats_, floats_.add(ops::Unary{.clamp = {-1, 1}}, {sum}));
+  EXPECT_EQ(stages(floats_), "gemm+add+silu");
+}
+
+TEST_F(CpuFusion, AChainOfByteFunctionsIsOneTable) {
+  const ValueId gated = silu(bytes_, conv(bytes_, bytes_.input({1, 6, 6, 24}), 24));
+  bytes_.add(ops::Binary{Binary::add}, {gated, bytes_.constant(bytes_.activation_type(), {})});
+  EXPECT_EQ(stages(bytes_), "gemm+table");
+}
+
+TEST_F(CpuFusion, WindowsSupplyTheirOwnPadding) {
+  const ValueId padded = pad(bytes_, bytes_.input({1, 9, 9, 8}), {0, 0, 1, 2, 2, 1, 0, 0});
+  const ValueId y = conv(bytes_, padded, 8, 3, {});
+  bytes_.move(ops::Pool{.size = {3, 3}}, {pad(bytes_, y, {0, 0, 1, 1, 1, 1, 0, 0}, 1.5F)});
+  EXPECT_EQ(stages(bytes_), "conv > max_pool");
+}
+
+TEST_F(CpuFusion, ConcatenationsSlicesAndReshapesCopyNothing) {
+  const ValueId x = floats_.input({1, 4, 4, 8});
+  const ValueId half = slice_channels(floats_, conv(floats_, x, 32), 16, 16);
+  const ValueId joined =
+      floats_.move(ops::Concat{3}, {conv(floats_, half, 16), conv(floats_, x, 32)});
+  floats_.move(ops::Reshape{}, {joined, floats_.integers({-1})});
+  EXPECT_EQ(stages(floats_), "gemm > gemm > gemm");
+}
+
+TEST_F(CpuFusion, ABlockTooLargeForTheCacheRunsDepthFirst) {
+  const ValueId expanded = conv(floats_, floats_.input({1, 96, 96, 4}), 64);
+  conv(floats_, depthwise(floats_, expanded, 3), 4);
+  expect_cpu_matches_reference(floats_);
+  const std::vector<StepProfile> steps = run_on_cpu(floats_, *cpu::chosen_tier()).steps;
+  EXPECT_THAT(steps,
+              ElementsAre(::testing::Field(&StepProfile::kernel, "gemm > depthwise > gemm")));
+}
+
+ValueId random_layer(RandomGraph& g, const std::vector<ValueId>& earlier) {
+  const ValueId x =
+      g.chance(0.85) ? earlier.back() : earlier[g.between(0, static_cast<int>(earlier.size()) - 1)];
+  const Shape shape = g[x].shape;
+  const auto channels = static_cast<int32_t>(shape[3]);
+  const auto first_like = [&](int axes) {
+    return *std::ranges::find_if(earlier, [&](ValueId id) {
+      return std::equal(shape.begin(), shape.begin() + axes, g[id].shape.begin());
+    });
+  };
+  const ops::Window window = same(g.pick({1, 1, 1, 2}));
+  switch (g.between(0, 12)) {
+    case 0:
+    case 1:
+      return conv(g, x, g.chance(0.5) ? channels : g.channels(64));
+    case 2:
+      return conv(g, x, g.channels(16), 3, window);
+    case 3:
+      return depthwise(g, x, g.pick({3, 5}), window);
+    case 4:
+      return depthwise(g, pad(g, x, {0, 0, 1, 1, 1, 1, 0, 0}, g.pick({0.0F, 0.0F, 1.0F})), 3, {});
+    case 5:
+      return g.add(ops::Binary{g.pick({Binary::add, Binary::sub}), g.clamp()}, {first_like(4), x});
+    case 6:
+      return g.chance(0.5) ? silu(g, x) : g.add(ops::Unary{Unary::hard_swish}, {x});
+    case 7:
+      return g.add(ops::Binary{Binary::prelu}, {x, g.constant(g.activation_type(), {channels})});
+    case 8:
+      return g.move(
+          ops::Pool{g.pick({ops::Pool::Kind::max, ops::Pool::Kind::average}), {3, 2}, window}, {x});
+    case 9: {
+      const ValueId mean = g.add(ops::Reduce{ops::Reduce::Kind::mean, true},
+                                 {x, g.chance(0.5) ? g.integers({1, 2}) : g.integers({3})});
+      return g.add(ops::Binary{g.pick({Binary::sub, Binary::mul})}, {x, mean});
+    }
+    case 10: {
+      const TensorType type = g[x].type;
+      return g.move(ops::Concat{3}, {x, g.add(ops::Unary{Unary::neg}, {first_like(3)}, type)});
+    }
+    case 11:
+      return channels > 1 ? slice_channels(g, x, g.pick({0, channels / 2}), channels / 2)
+                          : pad(g, x, {0, 0, 0, 0, 0, 0, 3, 12});
+    default:
+      return g.move(ops::Resize{g.chance(0.5), false, true},
+                    {x, g.integers({g.between(8, 30), g.between(4, 20)})});
+  }
+}
+
+TEST_F(CpuFusion, RandomNetworks) {
+  for_random_graphs({Numerics::float32, Numerics::int8, Numerics::uint8}, 60, [](RandomGraph& g) {
+    std::vector<ValueId> values{
+        g.input({g.pick({1, 1, 2}), g.between(6, 30), g.between(4, 20), g.pick({3, 16, 24, 32})})};
+    for (int layers = g.between(2, 9); layers > 0; --layers) {
+      values.push_back(random_layer(g, values));
+      if (g.chance(0.1)) g.output(values.back());
+    }
+  });
+}
+
+}  // namespace
+}  // namespace veery::testing
