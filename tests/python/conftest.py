@@ -11,6 +11,7 @@ def pytest_addoption(parser):
     add("--require-data", action="store_true", help="fail, not skip, where test data is missing")
     add("--slow", action="store_true", help="also run the slow tests")
     add("--install", action="store_true", help="also test `pip install .`")
+    add("--rounds", type=int, help="how many models to draw for each generated case")
     add("--command", default="build/release/veery", help="how to start the veery command")
 
 
