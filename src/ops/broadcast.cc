@@ -36,4 +36,9 @@ Shape dimensions(const Shape& shape, int first, int last) {
   return Shape(std::span(shape.begin() + first, shape.begin() + last));
 }
 
+Shape joined(Shape outer, const Shape& inner) {
+  for (const int64_t dim : inner) outer.push_back(dim);
+  return outer;
+}
+
 }  // namespace veery::ops

@@ -17,6 +17,8 @@ Strides broadcast_strides(const Shape& operand, const Shape& whole);
 Shape broadcast(const Shape& a, const Shape& b);
 // The dimensions in [first, last).
 Shape dimensions(const Shape& shape, int first, int last);
+// The dimensions of `outer`, then those of `inner`.
+Shape joined(Shape outer, const Shape& inner);
 
 // Goes through `whole` in row-major order, and gives each element's index in `operand`.
 class BroadcastCursor {

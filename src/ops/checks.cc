@@ -48,6 +48,11 @@ void require_rank(const TensorView& tensor, int rank, std::string_view what) {
           tensor.shape);
 }
 
+void require_scalar(const TensorView& tensor, std::string_view what) {
+  require(tensor.element_count() == 1, "{} must have one element, not shape {}", what,
+          tensor.shape);
+}
+
 void check_clamp(Clamp clamp) {
   require(clamp.low <= clamp.high, "the clamp from {} to {} is empty", clamp.low, clamp.high);
 }

@@ -19,6 +19,7 @@ void require_types(const Operands& operands, bool supported);
 // The inputs whose bits are set, where present, must be int32 or int64.
 void require_indices(const Operands& operands, uint32_t inputs);
 void require_rank(const TensorView& tensor, int rank, std::string_view what);
+void require_scalar(const TensorView& tensor, std::string_view what);  // One element, in any rank.
 void check_clamp(Clamp clamp);
 // Throws unless the tensor has as many scales as its shape needs.
 void check_quantization(const TensorView& tensor);

@@ -6,6 +6,7 @@
 #include "ops/broadcast.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
+#include "ops/elementwise_loops.h"
 
 namespace veery::ops {
 namespace {
@@ -86,6 +87,10 @@ int64_t apply(const Unary& op, int64_t x) {
   }
 }
 
+bool works_on_bits(Binary::Kind kind) {
+  return kind >= Binary::Kind::bitwise_and && kind <= Binary::Kind::shift_right;
+}
+
 bool gives_truth(Binary::Kind kind) { return kind >= Binary::Kind::equal; }
 
 template <class T>
@@ -142,6 +147,8 @@ double apply(Binary::Kind kind, double a, double b) {
       return std::floor(a / b);
     case floor_mod:
       return floored(std::fmod(a, b), b);
+    case atan2:
+      return std::atan2(a, b);
     default:
       return holds(kind, a, b) ? 1 : 0;
   }
@@ -166,7 +173,7 @@ int64_t divide(Binary::Kind kind, int64_t a, int64_t b) {
   return round_down ? quotient - 1 : quotient;
 }
 
-int64_t apply(Binary::Kind kind, int64_t a, int64_t b) {
+int64_t apply(Binary::Kind kind, int64_t a, int64_t b, int64_t width) {
   using enum Binary::Kind;
   switch (kind) {
     case add:
@@ -189,6 +196,14 @@ int64_t apply(Binary::Kind kind, int64_t a, int64_t b) {
     case floor_div:
     case floor_mod:
       return divide(kind, a, b);
+    case bitwise_and:
+      return a & b;
+    case bitwise_xor:
+      return a ^ b;
+    case shift_left:
+      return bits(b) < 64 ? wrap(bits(a) << b) : 0;
+    case shift_right:
+      return a >> std::clamp<int64_t>(b, 0, width - 1);
     default:
       return holds(kind, a, b) ? 1 : 0;
   }
@@ -266,6 +281,8 @@ void Binary::check(const Operands& operands) const {
   const bool numbers = is_number(a) && is_number(b) && is_real(a) == is_real(b);
   const bool logical = kind == Kind::logical_and || kind == Kind::logical_or;
   require_types(operands, a.dtype() == b.dtype());
+  if (works_on_bits(kind)) require_types(operands, is_plain_integer(a));
+  if (kind == Kind::atan2) require_types(operands, is_real(a));
   if (gives_truth(kind)) {
     require_types(operands, is_boolean(output) && (is_boolean(a) || (numbers && !logical)));
   } else {
@@ -279,8 +296,10 @@ void Binary::infer(const Operands& operands) const {
 }
 
 void Binary::evaluate(const Operands& operands) const {
+  if (loop_binary(*this, operands)) return;
   const Shape& shape = operands.out().shape;
   const bool exact = is_plain_integer(operands.in(0));
+  const auto width = static_cast<int64_t>(8 * size_of(operands.in(0).dtype()));
   const Elements a(operands.in(0));
   const Elements b(operands.in(1));
   const Elements output(operands.out());
@@ -288,7 +307,8 @@ void Binary::evaluate(const Operands& operands) const {
   BroadcastCursor at_b(operands.in(1).shape, shape);
   for (int64_t i = 0, count = shape.element_count(); i < count; ++i) {
     if (exact) {
-      set_clamped(output, i, apply(kind, a.integer(at_a.next()), b.integer(at_b.next())), clamp);
+      set_clamped(output, i, apply(kind, a.integer(at_a.next()), b.integer(at_b.next()), width),
+                  clamp);
     } else {
       output.set_real(i, clamp(apply(kind, a.real(at_a.next()), b.real(at_b.next()))));
     }
@@ -308,18 +328,7 @@ void Select::infer(const Operands& operands) const {
 }
 
 void Select::evaluate(const Operands& operands) const {
-  const TensorView& output = operands.out();
-  const auto size = static_cast<int64_t>(size_of(output.dtype()));
-  const Elements condition(operands.in(0));
-  BroadcastCursor at_condition(condition_shape(*this, operands), output.shape);
-  BroadcastCursor at_a(operands.in(1).shape, output.shape);
-  BroadcastCursor at_b(operands.in(2).shape, output.shape);
-  for (int64_t i = 0, count = output.element_count(); i < count; ++i) {
-    const std::byte* a = operands.in(1).bytes() + at_a.next() * size;
-    const std::byte* b = operands.in(2).bytes() + at_b.next() * size;
-    std::copy_n(condition.integer(at_condition.next()) != 0 ? a : b, size,
-                output.bytes() + i * size);
-  }
+  loop_select(condition_shape(*this, operands), operands);
 }
 
 void Cast::check(const Operands& operands) const {
@@ -340,6 +349,7 @@ void Cast::evaluate(const Operands& operands) const {
   const TensorView& from = operands.in(0);
   const TensorView& to = operands.out();
   if (from.dtype() == to.dtype()) return copy_elements(from, to);
+  if (loop_cast(from, to)) return;
   const bool exact = !is_float(from.dtype()) && !is_float(to.dtype());
   const bool truncate = is_integer(to.dtype());
   const Elements input(from);

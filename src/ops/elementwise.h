@@ -57,6 +57,11 @@ struct Binary {
     pow,
     floor_div,
     floor_mod,
+    atan2,
+    bitwise_and,
+    bitwise_xor,
+    shift_left,   // A count outside the type's width leaves zero.
+    shift_right,  // Keeps the sign. The count is clamped to the places of the type's bits.
     equal,
     not_equal,
     less,

@@ -3,6 +3,7 @@
 #include "ops/broadcast.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
+#include "ops/positions.h"
 
 namespace veery::ops {
 namespace {
@@ -12,17 +13,6 @@ void check_gather(const Operands& operands) {
   const TensorView& indices = operands.in(1);
   require_types(operands, *operands.in(0).type == *operands.out().type &&
                               (is_index(indices) || indices.dtype() == DType::int16));
-}
-
-int64_t checked_index(int64_t index, int64_t size) {
-  if (index < 0 || index >= size) {
-    fail(ErrorKind::invalid_argument, "index {} is outside an axis of {} elements", index, size);
-  }
-  return index;
-}
-
-void append(Shape& shape, const Shape& source, int first, int last) {
-  for (int axis = first; axis < last; ++axis) shape.push_back(source[axis]);
 }
 
 struct GatherAxes {
@@ -50,10 +40,9 @@ void Gather::infer(const Operands& operands) const {
   const Shape& input = operands.in(0).shape;
   const Shape& indices = operands.in(1).shape;
   const GatherAxes axes = axes_of(*this, operands);
-  Shape output = dimensions(input, 0, axes.axis);
-  append(output, indices, axes.batch_dims, indices.rank());
-  append(output, input, axes.axis + 1, input.rank());
-  operands.out().shape = output;
+  const Shape outer =
+      joined(dimensions(input, 0, axes.axis), dimensions(indices, axes.batch_dims, indices.rank()));
+  operands.out().shape = joined(outer, dimensions(input, axes.axis + 1, input.rank()));
 }
 
 void Gather::evaluate(const Operands& operands) const {
@@ -61,7 +50,7 @@ void Gather::evaluate(const Operands& operands) const {
   const TensorView& input = operands.in(0);
   const Shape& shape = input.shape;
   const GatherAxes axes = axes_of(*this, operands);
-  const Elements indices(operands.in(1));
+  const Indices indices(operands.in(1));
   const int64_t picks = operands.in(1).shape.product(axes.batch_dims, operands.in(1).shape.rank());
   const int64_t length = shape[axes.axis];
   const int64_t bytes =
@@ -70,7 +59,7 @@ void Gather::evaluate(const Operands& operands) const {
   for (int64_t outer = 0; outer < shape.product(0, axes.axis); ++outer) {
     const int64_t batch = outer / shape.product(axes.batch_dims, axes.axis);
     for (int64_t pick = 0; pick < picks; ++pick) {
-      const int64_t index = checked_index(indices.integer(batch * picks + pick), length);
+      const int64_t index = indices.within(batch * picks + pick, length);
       to = std::copy_n(input.bytes() + (outer * length + index) * bytes, bytes, to);
     }
   }
@@ -83,9 +72,9 @@ void GatherNd::infer(const Operands& operands) const {
   const Shape& indices = operands.in(1).shape;
   require(indices.rank() > 0 && indices[indices.rank() - 1] <= input.rank(),
           "indices of shape {} do not fit shape {}", indices, input);
-  Shape output = dimensions(indices, 0, indices.rank() - 1);
-  append(output, input, static_cast<int>(indices[indices.rank() - 1]), input.rank());
-  operands.out().shape = output;
+  const auto depth = static_cast<int>(indices[indices.rank() - 1]);
+  operands.out().shape =
+      joined(dimensions(indices, 0, indices.rank() - 1), dimensions(input, depth, input.rank()));
 }
 
 void GatherNd::evaluate(const Operands& operands) const {
@@ -93,17 +82,12 @@ void GatherNd::evaluate(const Operands& operands) const {
   const TensorView& input = operands.in(0);
   const Shape& rows = operands.in(1).shape;
   const auto depth = static_cast<int>(rows[rows.rank() - 1]);
-  const Elements indices(operands.in(1));
+  const Indices indices(operands.in(1));
   const int64_t bytes =
       input.shape.product(depth, input.shape.rank()) * static_cast<int64_t>(size_of(input.dtype()));
   std::byte* to = operands.out().bytes();
-  for (int64_t row = 0; row < rows.product(0, rows.rank() - 1); ++row) {
-    int64_t slice = 0;
-    for (int axis = 0; axis < depth; ++axis) {
-      const int64_t length = input.shape[axis];
-      slice = slice * length + checked_index(indices.integer(row * depth + axis), length);
-    }
-    to = std::copy_n(input.bytes() + slice * bytes, bytes, to);
+  for (int64_t row = 0, count = rows.product(0, rows.rank() - 1); row < count; ++row) {
+    to = std::copy_n(input.bytes() + indices.slice(row, depth, input.shape) * bytes, bytes, to);
   }
 }
 

@@ -9,6 +9,10 @@ struct PassOptions {
   bool keep_source_values = false;  // Every tensor of the source must still be computed.
 };
 
+// The module's graphs with each ops::Call replaced by its subgraph's nodes, so that backends can
+// fuse across it. A subgraph that nothing runs any more is left empty.
+std::vector<Graph> with_calls_inlined(const Module& module);
+
 // Replaces nodes whose inputs are all constant by constants. Large ones are computed only when a
 // backend loads them, so widened or transposed weights do not stay in memory beside packed ones.
 void fold_constants(Graph& graph, const PassOptions& options);

@@ -48,7 +48,7 @@ Executable::Executable(const Module& module, std::vector<std::unique_ptr<const B
                        const Options& options)
     : backends_(std::move(backends)), state_count_(module.state_count), threads_(options.threads) {
   refuse_stand_ins(module);
-  for (Graph graph : module.graphs) {
+  for (Graph& graph : with_calls_inlined(module)) {
     run_passes(graph, {.keep_source_values = options.keep_all_tensors});
     schedules_.emplace_back(std::move(graph), backends_, options.keep_all_tensors);
   }

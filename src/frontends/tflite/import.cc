@@ -26,10 +26,6 @@ const schema::Model& verified_model(std::span<const std::byte> bytes) {
   return model;
 }
 
-Code code_of(const schema::OperatorCode& entry) {
-  return std::max(entry.builtin_code(), static_cast<Code>(entry.deprecated_builtin_code()));
-}
-
 std::string name_of(const schema::OperatorCode& entry) {
   const Code code = code_of(entry);
   if (code == Code::CUSTOM && !text(entry.custom_code()).empty()) return entry.custom_code()->str();
@@ -73,6 +69,7 @@ class Importer {
       : source_(std::move(source)), model_(verified_model(source_.bytes())) {}
 
   Module run() && {
+    scope_.model = &model_;
     std::vector<Graph>& graphs = scope_.module.graphs;
     graphs.resize(count(model_.subgraphs()));
     refusals_.resize(graphs.size());

@@ -98,6 +98,8 @@ std::vector<Rule> elementwise_rules() {
 
       {ADD, arithmetic<B::add, schema::AddOptions>},
       {ADD_N, add_n},
+      {ATAN2, binary<B::atan2>},
+      {BITWISE_XOR, binary<B::bitwise_xor>},
       {DIV, arithmetic<B::div, schema::DivOptions>},
       {EQUAL, binary<B::equal>},
       {FLOOR_DIV, binary<B::floor_div>},
@@ -114,6 +116,7 @@ std::vector<Rule> elementwise_rules() {
       {NOT_EQUAL, binary<B::not_equal>},
       {POW, binary<B::pow>},
       {PRELU, binary<B::prelu>},
+      {RIGHT_SHIFT, binary<B::shift_right>},
       {SQUARED_DIFFERENCE, binary<B::squared_difference>},
       {SUB, arithmetic<B::sub, schema::SubOptions>},
 

@@ -108,13 +108,27 @@ void batch_matmul(Lowering& op) {
   op.emit(ops::MatMul{options.adj_x(), options.adj_y()}, {op.input(0), op.input(1)});
 }
 
+Pool pool_of(Pool::Kind kind, const schema::Pool2DOptions& options) {
+  return {kind,
+          {options.filter_height(), options.filter_width()},
+          window_of(options.padding(), options.stride_h(), options.stride_w())};
+}
+
 template <Pool::Kind kKind>
 void pool(Lowering& op) {
   const auto& options = op.options<schema::Pool2DOptions>();
-  op.emit(Pool{kKind,
-               {options.filter_height(), options.filter_width()},
-               window_of(options.padding(), options.stride_h(), options.stride_w())},
-          {op.relabelled(op.input(0), op.output())}, options.fused_activation_function());
+  op.emit(pool_of(kKind, options), {op.relabelled(op.input(0), op.output())},
+          options.fused_activation_function());
+}
+
+void l2_pool(Lowering& op) {
+  using Kind = ops::Unary::Kind;
+  const auto& options = op.options<schema::Pool2DOptions>();
+  const TensorType type{DType::float32};
+  const ValueId squares = op.compute(ops::Unary{Kind::square}, {op.input(0)}, type);
+  op.emit(ops::Unary{Kind::sqrt},
+          {op.compute(pool_of(Pool::Kind::average, options), {squares}, type)},
+          options.fused_activation_function());
 }
 
 template <bool kBilinear, class Options>
@@ -143,6 +157,7 @@ std::vector<Rule> layer_rules() {
       {CUSTOM, transposed_conv_with_bias, "Convolution2DTransposeBias"},
 
       {AVERAGE_POOL_2D, pool<Pool::Kind::average>},
+      {L2_POOL_2D, l2_pool},
       {MAX_POOL_2D, pool<Pool::Kind::max>},
       {RESIZE_BILINEAR, resize<true, schema::ResizeBilinearOptions>},
       {RESIZE_NEAREST_NEIGHBOR, resize<false, schema::ResizeNearestNeighborOptions>},

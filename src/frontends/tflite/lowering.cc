@@ -65,6 +65,16 @@ ValueId Lowering::zero_like(ValueId id) {
   return graph_.add_value(like, {}, Constant::in_memory(std::move(zero)));
 }
 
+ValueId Lowering::stored_scalar(ValueId like, double stored) {
+  const TensorType unscaled{type(like).dtype};
+  require_supported(
+      is_float(unscaled.dtype) || is_integer(unscaled.dtype) || unscaled.dtype == DType::boolean,
+      "it does not take {}", unscaled.dtype);
+  Buffer scalar(size_of(unscaled.dtype));
+  ops::Elements({&unscaled, {}, scalar.data()}).set_stored(0, stored);
+  return graph_.add_value(type(like), {}, Constant::in_memory(std::move(scalar)));
+}
+
 ops::Clamp Lowering::clamp_of(schema::ActivationFunctionType activation) {
   using enum schema::ActivationFunctionType;
   switch (activation) {
@@ -93,11 +103,16 @@ void Lowering::emit_activated(Op op, Inputs inputs, schema::ActivationFunctionTy
   emit(ops::Unary{ops::Unary::Kind::tanh}, {before});
 }
 
+Code code_of(const schema::OperatorCode& entry) {
+  return std::max(entry.builtin_code(), static_cast<Code>(entry.deprecated_builtin_code()));
+}
+
 Lower find_rule(Code code, std::string_view name) {
   static const auto kRules = [] {
     std::map<std::pair<Code, std::string_view>, Lower> rules;
     for (const auto family :
-         {elementwise_rules, layer_rules, movement_rules, control_rules, detection_rules}) {
+         {elementwise_rules, layer_rules, movement_rules, rearranging_rules, indexed_rules,
+          normalizing_rules, stablehlo_rules, control_rules, detection_rules}) {
       for (const Rule& rule : family()) rules[{rule.code, rule.custom_name}] = rule.lower;
     }
     return rules;

@@ -16,6 +16,7 @@ namespace veery::tflite {
 struct ModuleScope {
   Module module;  // Every subgraph has its tensors, inputs and outputs before any is lowered.
   std::map<std::string, int> slots;
+  const schema::Model* model = nullptr;
 
   // The slot of Host::state that goes by `key`.
   int slot(const std::string& key);
@@ -44,6 +45,10 @@ class Lowering {
   template <class T>
   const T& options() const {
     return or_defaults(site_.table.builtin_options_as<T>());
+  }
+  template <class T>
+  const T& later_options() const {  // Those in the schema's second union.
+    return or_defaults(site_.table.builtin_options_2_as<T>());
   }
 
   const Inputs& inputs() const { return site_.inputs; }
@@ -79,6 +84,7 @@ class Lowering {
   ValueId relabelled(ValueId id, ValueId like);
   ValueId integers(const std::vector<int32_t>& values);
   ValueId zero_like(ValueId id);  // A scalar of its type that stands for zero.
+  ValueId stored_scalar(ValueId like, double stored);
 
  private:
   static ops::Clamp clamp_of(schema::ActivationFunctionType activation);
@@ -92,6 +98,14 @@ class Lowering {
 using Lower = void (*)(Lowering& op);
 using Code = schema::BuiltinOperator;
 
+Code code_of(const schema::OperatorCode& entry);
+
+// For an operator that is one primitive without attributes.
+template <class P>
+void plain(Lowering& op) {
+  op.emit(P{});
+}
+
 struct Rule {
   Code code;
   Lower lower;
@@ -101,6 +115,10 @@ struct Rule {
 std::vector<Rule> elementwise_rules();
 std::vector<Rule> layer_rules();
 std::vector<Rule> movement_rules();
+std::vector<Rule> rearranging_rules();
+std::vector<Rule> indexed_rules();
+std::vector<Rule> normalizing_rules();
+std::vector<Rule> stablehlo_rules();
 std::vector<Rule> control_rules();
 std::vector<Rule> detection_rules();
 
