@@ -1,23 +1,35 @@
 #include "graph/move.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace veery {
 namespace {
 
 void copy(std::span<const MoveAxis> axes, int64_t size, const std::byte* from, std::byte* to) {
-  if (axes.empty()) {
-    std::memcpy(to, from, size);
-    return;
-  }
-  const MoveAxis& axis = axes.front();
+  const MoveAxis axis = axes.empty() ? MoveAxis{} : axes.front();
+  const MoveAxis bytes{axis.count, axis.from_stride * size, axis.to_stride * size};
+  if (axes.size() <= 1) return copy_strided(static_cast<int>(size), bytes, from, to);
   for (int64_t i = 0; i < axis.count; ++i) {
-    copy(axes.subspan(1), size, from + i * axis.from_stride * size, to + i * axis.to_stride * size);
+    copy(axes.subspan(1), size, from + i * bytes.from_stride, to + i * bytes.to_stride);
   }
 }
 
+template <size_t kSize>
+void copy_sized(const MoveAxis& axis, const std::byte* from, std::byte* to) {
+  const auto [count, from_stride, to_stride] = axis;
+  for (int64_t i = 0; i < count; ++i)
+    std::memcpy(to + i * to_stride, from + i * from_stride, kSize);
+}
+
 }  // namespace
+
+void copy_strided(int element_size, const MoveAxis& bytes, const std::byte* from, std::byte* to) {
+  static constexpr std::array kBySize{copy_sized<1>, copy_sized<2>, copy_sized<4>, copy_sized<8>,
+                                      copy_sized<16>};
+  kBySize[std::countr_zero(static_cast<unsigned>(element_size))](bytes, from, to);
+}
 
 int64_t Move::element_count() const {
   int64_t count = 1;
@@ -51,10 +63,11 @@ void apply_moves(std::span<const Move> moves, std::span<const TensorView> inputs
                  std::span<const TensorView> outputs) {
   for (const Move& move : moves) {
     if (move.element_count() == 0) continue;
+    const Move simplest = simplified(move);
     const TensorView& to = outputs[move.output];
     const auto size = static_cast<int64_t>(size_of(to.dtype()));
-    copy(move.axes, size, inputs[move.input].bytes() + move.from_offset * size,
-         to.bytes() + move.to_offset * size);
+    copy(simplest.axes, size, inputs[move.input].bytes() + simplest.from_offset * size,
+         to.bytes() + simplest.to_offset * size);
   }
 }
 

@@ -34,6 +34,9 @@ struct Move {
 // The same move with as few axes as possible, ordered by their stride in the output.
 Move simplified(Move move);
 
+// Copies element by element along one axis, whose strides are in bytes.
+void copy_strided(int element_size, const MoveAxis& bytes, const std::byte* from, std::byte* to);
+
 // The reference evaluation.
 void apply_moves(std::span<const Move> moves, std::span<const TensorView> inputs,
                  std::span<const TensorView> outputs);

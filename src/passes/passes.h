@@ -20,8 +20,12 @@ void fold_constants(Graph& graph, const PassOptions& options);
 // Drops nodes that have no effect and whose outputs nothing reads.
 void remove_dead_nodes(Graph& graph, const PassOptions& options);
 
+// Where an image is read only by 1x1 convolutions with a stride, as at the end of a ResNet's stage,
+// computes only the pixels that they read, as far back as elementwise nodes and convolutions go.
+void hoist_strides(Graph& graph, const PassOptions& options);
+
 inline void run_passes(Graph& graph, const PassOptions& options) {
-  for (const auto pass : {remove_dead_nodes, fold_constants}) pass(graph, options);
+  for (const auto pass : {remove_dead_nodes, fold_constants, hoist_strides}) pass(graph, options);
 }
 
 }  // namespace veery

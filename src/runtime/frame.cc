@@ -108,7 +108,7 @@ void Frame::run() {
     } else if (const Node& node = segment.nodes[0]; executor_.profiler() == nullptr) {
       run_dynamic(node);
     } else {
-      const StepInfo info{schedule_.fallback_name, std::string(node.op.traits().name), {&node}};
+      const StepInfo info{std::string(node.op.traits().name), {&node}, 0, schedule_.fallback_name};
       executor_.profiler()->measure(graph(), info, [&] { run_dynamic(node); });
     }
   }

@@ -40,10 +40,10 @@ class Step {
 };
 
 struct StepInfo {
-  std::string_view backend;
   std::string kernel;
   std::vector<const Node*> nodes;
   int64_t multiply_adds = 0;
+  std::string_view backend{};  // The runtime fills this in.
 };
 
 struct Plan {

@@ -22,17 +22,6 @@ class CopyStep final : public Step {
   size_t bytes_;
 };
 
-int64_t multiply_adds(PlanBuilder& builder, const Node& node) {
-  const auto* matmul = node.op.as<ops::MatMul>();
-  const bool transposed = node.op.as<ops::TransposedConv>() != nullptr;
-  if (matmul == nullptr && !transposed && node.op.as<ops::Conv>() == nullptr) return 0;
-  const Shape weights = builder.view(node.inputs[1]).shape;
-  const int64_t outputs = builder.view(node.outputs[0]).element_count();
-  if (matmul != nullptr) return outputs * weights[weights.rank() - (matmul->transpose_b ? 1 : 2)];
-  if (transposed) return builder.view(node.inputs[0]).element_count() * weights.product(0, 3);
-  return outputs * weights.product(1, 4);
-}
-
 }  // namespace
 
 Plan PlanBuilder::build(const Schedule& schedule, const Segment& segment,
@@ -110,7 +99,7 @@ void PlanBuilder::infer(const Node& node) {
 void PlanBuilder::publish_early_value(ValueId value) {
   const BufferId from = buffer(value);
   const BufferId to = add_buffer({.slot = schedule_.roles[value].slot}, {});
-  add(std::make_unique<CopyStep>(from, to, view(value).byte_size()), {}, "copy", {});
+  add(std::make_unique<CopyStep>(from, to, view(value).byte_size()), {}, {"copy"});
 }
 
 BufferId PlanBuilder::add_buffer(Location location, BufferState state) {
@@ -160,16 +149,26 @@ bool PlanBuilder::place(BufferId part, BufferId whole, size_t offset) {
 }
 
 void PlanBuilder::add(std::unique_ptr<const Step> step, std::span<const BufferId> buffers,
-                      std::string kernel, std::vector<const Node*> nodes) {
+                      StepInfo info) {
   const auto index = static_cast<int>(plan_.steps.size());
   for (const BufferId buffer : buffers) {
     Lifetime& life = buffers_[buffer].life;
     life = {life.bytes, std::min(life.first_step, index), index};
   }
-  StepInfo info{backend_, std::move(kernel), std::move(nodes)};
-  for (const Node* node : info.nodes) info.multiply_adds += multiply_adds(*this, *node);
+  info.backend = backend_;
   plan_.steps.push_back(std::move(step));
   plan_.step_infos.push_back(std::move(info));
+}
+
+int64_t PlanBuilder::multiply_adds(const Node& node) {
+  const auto* matmul = node.op.as<ops::MatMul>();
+  const bool transposed = node.op.as<ops::TransposedConv>() != nullptr;
+  if (matmul == nullptr && !transposed && node.op.as<ops::Conv>() == nullptr) return 0;
+  const Shape weights = view(node.inputs[1]).shape;
+  const int64_t outputs = view(node.outputs[0]).element_count();
+  if (matmul != nullptr) return outputs * weights[weights.rank() - (matmul->transpose_b ? 1 : 2)];
+  if (transposed) return view(node.inputs[0]).element_count() * weights.product(0, 3);
+  return outputs * weights.product(1, 4);
 }
 
 void PlanBuilder::lay_out() {

@@ -35,9 +35,10 @@ class PlanBuilder {
   // `part` already has a place: a constant, a slot, or an earlier placement.
   bool place(BufferId part, BufferId whole, size_t offset);
 
-  // `buffers` are all that the step reads or writes, and `nodes` those it computes.
-  void add(std::unique_ptr<const Step> step, std::span<const BufferId> buffers, std::string kernel,
-           std::vector<const Node*> nodes);
+  // `buffers` are all that the step reads or writes.
+  void add(std::unique_ptr<const Step> step, std::span<const BufferId> buffers, StepInfo info);
+  // Zero unless it is a convolution or a matrix product.
+  int64_t multiply_adds(const Node& node);
 
  private:
   struct ValueState {

@@ -36,6 +36,8 @@ ops::WindowAxis RandomGraph::window_axis(int most_dilation) {
 
 TensorType RandomGraph::activation_type(float reach) {
   if (!quantized()) return {};
+  if (numerics_ == Numerics::int16)
+    return {DType::int16, {{reach / 32768 * real(0.7F, 1.4F)}, {0}}};
   const bool is_signed = numerics_ == Numerics::int8;
   return {is_signed ? DType::int8 : DType::uint8,
           {{reach / 128 * real(0.7F, 1.4F)}, {between(-40, 40) + (is_signed ? 0 : 128)}}};
@@ -93,6 +95,11 @@ std::vector<ValueId> RandomGraph::with_weights(ValueId input, const Shape& shape
   }
   std::vector<ValueId> inputs{input, constant(draw(type, shape, reach))};
   if (chance(0.2)) return inputs;
+  if (numerics_ == Numerics::int16) {
+    const Tensor wide({DType::int64}, {outputs});
+    for (int64_t& bias : wide.view().as<int64_t>()) bias = between(-800000, 800000);
+    return {input, inputs[1], constant(wide)};
+  }
   std::vector<int32_t> biases(outputs);
   for (int32_t& bias : biases) bias = between(-3000, 3000);
   inputs.push_back(quantized() ? integers(biases) : constant(draw({}, {outputs}, 0.5F)));

@@ -12,7 +12,7 @@
 
 namespace veery::testing {
 
-enum class Numerics { float32, int8, uint8, dynamic };
+enum class Numerics { float32, int8, uint8, dynamic, int16 };
 
 class RandomGraph {
  public:
@@ -31,7 +31,9 @@ class RandomGraph {
   ops::Clamp clamp();
   ops::WindowAxis window_axis(int most_dilation);
 
-  bool quantized() const { return numerics_ == Numerics::int8 || numerics_ == Numerics::uint8; }
+  bool quantized() const {
+    return numerics_ != Numerics::float32 && numerics_ != Numerics::dynamic;
+  }
   // Activations cover about [-reach, reach].
   TensorType activation_type(float reach = 2);
   const Value& operator[](ValueId id) const { return graph_.values[id]; }

@@ -183,11 +183,14 @@ void add_chain_step(StageGraph& graph, std::span<Stage> chain, const Split& spli
 
   size_t routine_bytes = 0;
   std::vector<const Node*> nodes;
+  int64_t multiply_adds = 0;
   for (const Stage& stage : chain) {
     step->routine_scratch =
         std::max(step->routine_scratch, aligned((stage.inputs.size() + 1) * sizeof(View)));
     routine_bytes = std::max(routine_bytes, aligned(stage.routine->traits.scratch_bytes));
     nodes.insert(nodes.end(), stage.nodes.begin(), stage.nodes.end());
+    if (stage.routine->traits.multiplies)
+      multiply_adds += graph.plan.multiply_adds(*stage.nodes[0]);
   }
   std::ranges::sort(nodes);
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
@@ -211,7 +214,7 @@ void add_chain_step(StageGraph& graph, std::span<Stage> chain, const Split& spli
   const int threads = split.tasks > 1 ? graph.plan.threads() : 1;
   step->scratch = buffers.emplace_back(graph.plan.temporary(step->scratch_per_thread * threads));
   std::string name = describe(chain);
-  graph.plan.add(std::move(step), buffers, std::move(name), std::move(nodes));
+  graph.plan.add(std::move(step), buffers, {std::move(name), std::move(nodes), multiply_adds});
 }
 
 }  // namespace veery::cpu

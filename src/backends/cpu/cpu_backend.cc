@@ -13,8 +13,9 @@ namespace cpu {
 namespace {
 
 std::unique_ptr<CpuNode> take(const NodeContext& context) {
-  for (const auto family : {take_convolution, take_matmul, take_elementwise, take_movement,
-                            take_gather, take_pool, take_reduction, take_resize, take_spectral}) {
+  for (const auto family :
+       {take_convolution, take_matmul, take_selection, take_elementwise, take_movement, take_gather,
+        take_pool, take_reduction, take_resize, take_spectral}) {
     if (auto taken = family(context)) return taken;
   }
   return nullptr;

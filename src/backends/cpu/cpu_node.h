@@ -16,6 +16,11 @@ struct NodeContext {
   bool has(size_t position) const { return node.input(position) != kNoValue; }
   const Value& input(size_t position) const { return graph.values[node.inputs[position]]; }
   const Value& output() const { return graph.values[node.outputs[0]]; }
+  // Throws `unsupported` unless the first input and the output are floats or quantized.
+  void require_real_values() const {
+    storage_of(input(0).type);
+    storage_of(output().type);
+  }
 };
 
 class CpuNode {
@@ -47,6 +52,7 @@ std::unique_ptr<CpuNode> lowered_by(Lower lower) {
 // One per file in routines/. Each returns null for a primitive of another family.
 std::unique_ptr<CpuNode> take_convolution(const NodeContext& context);
 std::unique_ptr<CpuNode> take_matmul(const NodeContext& context);
+std::unique_ptr<CpuNode> take_selection(const NodeContext& context);
 std::unique_ptr<CpuNode> take_elementwise(const NodeContext& context);
 std::unique_ptr<CpuNode> take_movement(const NodeContext& context);
 std::unique_ptr<CpuNode> take_gather(const NodeContext& context);

@@ -73,7 +73,7 @@ struct GemmArgs {
   Source residual;  // Optional; added to a float output before the clamp.
 
   Target output;
-  Storage output_storage;
+  Storage output_storage;  // For kShort it stores the int32 sums; see WideSumArgs.
   OutputRange range;
 };
 
@@ -111,6 +111,42 @@ struct DepthwiseArgs {
   OutputRange range;
 };
 
+// One tile of an image, and its points. Bit i of `rows` or `columns` is set if that one exists.
+struct WinogradTile {
+  std::byte* corner;
+  ptrdiff_t row_stride;
+  ptrdiff_t pixel_stride;
+  uint32_t rows;
+  uint32_t columns;
+  int64_t channels;
+  Target points;  // Each is whole vectors of channels.
+};
+
+struct WinogradKernels {
+  int64_t tile;  // Output pixels along a side; the input has two more.
+  // From nine arrays of `count` floats to one per point.
+  void (*transform_weights)(Source taps, int64_t count, Target points);
+  void (*transform_input)(const WinogradTile&);
+  void (*transform_output)(const WinogradTile&, const float* bias, const OutputRange&);
+};
+
+// Finishes a 16x8 product, whose sums need more than 32 bits: adds up `parts` arrays of int32 and
+// the bias, then rounds to int16.
+struct WideSumArgs {
+  Source sums;
+  int64_t parts;
+  ptrdiff_t part_stride;
+  int64_t rows;
+  int64_t columns;
+  const double* bias;
+  const float* multipliers;
+  Target output;
+  OutputRange range;
+};
+
+// No sum of this many words of int16 times int8 overflows 32 bits.
+constexpr int64_t kSafeWideWords = 255;
+
 struct PointwiseSource {
   const std::byte* data;
   ptrdiff_t stride;
@@ -141,6 +177,9 @@ struct PointwiseKernels {
   PointwiseKernel identity, abs, neg, square, sqrt, rsqrt, exp, log, tanh, logistic, silu,
       hard_swish, gelu, gelu_tanh, leaky_relu, floor, ceil, round;
   PointwiseKernel add, sub, mul, div, min, max, squared_difference, prelu;
+  PointwiseKernel equal, not_equal, less, less_equal;  // From floats to bytes of 0 or 1.
+  PointwiseKernel keep_if, keep_unless,
+      merge;  // a or zero, by whether b is not zero; a's bits or b's.
   PointwiseKernel add_bytes, sub_bytes, mul_bytes, look_up, flip_sign_bit;
   PointwiseKernel dequantize[kStorageCount];
   PointwiseKernel quantize[kStorageCount];
@@ -214,6 +253,9 @@ struct KernelTable {
   Dot best_dot;  // For 8-bit products: kByteDot where the tier has the instruction.
   GemmKernels gemm[kDotCount];
   void (*depthwise[kDotCount])(const DepthwiseArgs&);
+  void (*depthwise_shorts)(const DepthwiseArgs&);  // A pair dot from int16 to int32 sums.
+  void (*round_wide_sums)(const WideSumArgs&);
+  WinogradKernels winograd[2];
 
   PointwiseKernels pointwise;
   ReduceKernels reduce[kStorageCount];  // Float and byte only, as is resize.

@@ -38,6 +38,11 @@ const Stage* Lowering::producer(PlaneId plane) const {
   return producers_[plane] < 0 ? nullptr : &graph_.stages[producers_[plane]];
 }
 
+const Node* Lowering::node_of(ValueId value) const {
+  const auto writer = writers_.find(value);
+  return writer == writers_.end() ? nullptr : writer->second;
+}
+
 void Lowering::credit(std::span<const Node* const> nodes) {
   for (const Node* node : nodes) {
     if (std::ranges::find(nodes_, node) == nodes_.end()) nodes_.push_back(node);
@@ -80,6 +85,7 @@ void Lowering::define_raw(ValueId value, PlaneId plane) {
 
 void Lowering::end(const Node& node) {
   for (const ValueId value : node.outputs) {
+    writers_[value] = &node;
     if (!plan().escapes(value) || shape(value).element_count() == 0) continue;
     byte_functions.erase(value);
     padded_images.erase(value);

@@ -44,6 +44,8 @@ class Lowering {
   // Null if it comes from outside the run.
   const Stage* producer(PlaneId plane) const;
 
+  const Node* node_of(ValueId value) const;  // Likewise.
+
   void begin(const Node& node) { nodes_ = {&node}; }
   // The next stage also does the work of these.
   void credit(std::span<const Node* const> nodes);
@@ -84,6 +86,7 @@ class Lowering {
 
   StageGraph& graph_;
   std::vector<const Node*> nodes_;
+  std::unordered_map<ValueId, const Node*> writers_;
   std::vector<int> producers_;  // By plane.
   std::unordered_map<ValueId, PlaneId> raw_;
   std::unordered_map<ValueId, PlaneId> rebased_;

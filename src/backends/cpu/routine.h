@@ -53,6 +53,7 @@ struct RoutineTraits {
   int64_t column_granule = 0;  // Likewise; zero if a task must take all columns.
   size_t scratch_bytes = 0;
   size_t weight_bytes = 0;
+  bool multiplies = false;  // It is its nodes' convolution or product.
   bool calls_finish = true;
   bool strided = true;     // Otherwise the pixels of all its planes must be dense.
   bool banded = true;      // Otherwise Task::pixels only names a share of the work.

@@ -49,7 +49,8 @@ class ReferenceRun final : public CompiledRun {
     for (const Node* node : nodes_) {
       auto step = std::make_unique<ReferenceStep>(builder, *node);
       const std::span buffers = step->buffers();
-      builder.add(std::move(step), buffers, std::string(node->op.traits().name), {node});
+      builder.add(std::move(step), buffers,
+                  {std::string(node->op.traits().name), {node}, builder.multiply_adds(*node)});
     }
   }
 

@@ -32,12 +32,21 @@ void expect_close(const TensorView& actual, const TensorView& expected, Toleranc
   const float allowed = expected.dtype() == DType::float32
                             ? tolerance.relative * largest
                             : (static_cast<float>(tolerance.steps) + 0.5F) * expected.type->scale();
+  double squared_error = 0;
+  double squared_size = 0;
   for (size_t i = 0; i < wanted.size(); ++i) {
+    if (std::isfinite(wanted[i])) {
+      squared_error += std::pow(got[i] - wanted[i], 2);
+      squared_size += std::pow(wanted[i], 2);
+    }
     if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= allowed ||
         (std::isnan(got[i]) && std::isnan(wanted[i])))
       continue;
     FAIL() << "element " << i << " of " << to_string(expected.shape) << " is " << got[i] << ", not "
            << wanted[i];
+  }
+  if (tolerance.relative_l2) {
+    EXPECT_LE(std::sqrt(squared_error / squared_size), *tolerance.relative_l2);
   }
 }
 
@@ -55,7 +64,9 @@ CpuResult run_on_cpu(const RandomGraph& graph, const cpu::Tier& tier, const Opti
 }
 
 void expect_cpu_matches_reference(const RandomGraph& graph, Tolerance tolerance) {
-  const std::vector<Tensor> expected = graph.run(*executor_for(graph, nullptr, {}));
+  // Keeping all tensors also turns off the passes that change what is computed.
+  const std::vector<Tensor> expected =
+      graph.run(*executor_for(graph, nullptr, {.keep_all_tensors = true}));
   for (cpu::Tier tier : cpu::tiers()) {
     for (const int threads : {1, 3}) {
       if (!tier.available) continue;
@@ -83,7 +94,7 @@ void for_random_graphs(std::initializer_list<Numerics> numerics, int rounds,
   for (const Numerics kind : numerics) {
     for (int seed = 0; seed < rounds && !::testing::Test::HasFailure(); ++seed) {
       SCOPED_TRACE(fmt::format("seed {}, numerics {}", seed, static_cast<int>(kind)));
-      RandomGraph graph(seed * 4 + static_cast<int>(kind), kind);
+      RandomGraph graph(seed * 8 + static_cast<int>(kind), kind);
       try {
         build(graph);
       } catch (const Error& error) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <string>
+#include <optional>
 
 #include "backends/cpu/tiers.h"
 #include "support/random_graph.h"
@@ -10,8 +10,9 @@
 namespace veery::testing {
 
 struct Tolerance {
-  float relative = 2e-5F;  // For floats, of the output's largest magnitude.
-  int steps = 0;           // For integers.
+  float relative = 2e-5F;               // For floats, of the output's largest magnitude.
+  int steps = 0;                        // For integers.
+  std::optional<double> relative_l2{};  // Of the whole output.
 };
 
 struct CpuResult {

@@ -105,6 +105,27 @@ TEST_F(CpuFusion, ABlockTooLargeForTheCacheRunsDepthFirst) {
               ElementsAre(::testing::Field(&StepProfile::kernel, "gemm > depthwise > gemm")));
 }
 
+TEST_F(CpuFusion, PreluWrittenAsASelectIsOneOperation) {
+  const ValueId x = conv(floats_, floats_.input({1, 4, 4, 8}), 8);
+  const ValueId positive = floats_.add(ops::Binary{Binary::greater},
+                                       {x, floats_.constant(Tensor({}, {}))}, {DType::boolean});
+  floats_.add(ops::Select{},
+              {positive, x, floats_.add(ops::Binary{Binary::mul}, {x, floats_.constant({}, {8})})});
+  EXPECT_EQ(stages(floats_), "gemm+prelu");
+}
+
+TEST_F(CpuFusion, AStrideMovesUpToWhereThePixelsAreMade) {
+  const ValueId x = bytes_.input({1, 9, 10, 8});
+  const ValueId sum = bytes_.add(ops::Binary{}, {x, conv(bytes_, conv(bytes_, x, 4, 3), 8)});
+  bytes_.output(conv(bytes_, sum, 4, 1, same(2)));
+  conv(bytes_, sum, 4, 1, same(2));
+  expect_cpu_matches_reference(bytes_);
+  int64_t multiply_adds = 0;
+  for (const StepProfile& step : run_on_cpu(bytes_, *cpu::chosen_tier()).steps)
+    multiply_adds += step.multiply_adds;
+  EXPECT_EQ(multiply_adds, 5 * 5 * (9 * 8 * 4 + 3 * 4 * 8));
+}
+
 ValueId random_layer(RandomGraph& g, const std::vector<ValueId>& earlier) {
   const ValueId x =
       g.chance(0.85) ? earlier.back() : earlier[g.between(0, static_cast<int>(earlier.size()) - 1)];
@@ -119,7 +140,7 @@ ValueId random_layer(RandomGraph& g, const std::vector<ValueId>& earlier) {
   switch (g.between(0, 12)) {
     case 0:
     case 1:
-      return conv(g, x, g.chance(0.5) ? channels : g.channels(64));
+      return conv(g, x, g.chance(0.5) ? channels : g.channels(64), 1, window);
     case 2:
       return conv(g, x, g.channels(16), 3, window);
     case 3:

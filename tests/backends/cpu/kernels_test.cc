@@ -17,7 +17,7 @@ namespace {
 
 using enum Numerics;
 const auto kPlain = {float32, int8, uint8};
-const auto kAll = {float32, int8, uint8, dynamic};
+const auto kAll = {float32, int8, uint8, dynamic, int16};
 
 ValueId image(RandomGraph& g, int64_t channels, int most_width = 20) {
   return g.input({g.pick({1, 1, 2}), g.between(1, 10), g.between(1, most_width), channels});
@@ -64,6 +64,75 @@ TEST(CpuKernels, ProductByConstant) {
           g.with_weights(g.input(input), transposed ? Shape{columns, depth} : Shape{depth, columns},
                          transposed ? 0 : 1));
   });
+}
+
+TEST(CpuKernels, Int16SumsPastThirtyTwoBits) {
+  for (const int64_t depth : {510, 511, 3000}) {
+    RandomGraph g(0, int16);
+    const Tensor input({DType::int16, {{1}, {0}}}, {3, depth});
+    const Tensor weights({DType::int8, {{1}, {0}}}, {depth, 5});
+    std::ranges::fill(input.view().as<int16_t>(), -32768);
+    std::ranges::fill(weights.view().as<int8_t>(), -128);
+    g.add(ops::MatMul{}, {g.input(input), g.constant(weights)}, {DType::int16, {{1 << 22}, {0}}});
+    expect_cpu_matches_reference(g);
+    EXPECT_EQ(run_on_cpu(g, *cpu::chosen_tier()).outputs[0].view().as<int16_t>()[14], depth);
+  }
+}
+
+// Its promise is on the whole layer: single elements, at the corners of tiles, err more.
+TEST(CpuKernels, Winograd) {
+  int transformed = 0;
+  for_random_graphs(
+      {float32}, 25,
+      [&](RandomGraph& g) {
+        const auto axis = [&] {
+          return ops::WindowAxis{1, 1, g.pick({ops::Padding::same, ops::Padding::given})};
+        };
+        const Shape input{g.pick({1, 1, 2}), g.between(4, 20), g.between(4, 20), g.between(12, 40)};
+        g.add(ops::Conv{{axis(), axis()}, 1, g.clamp()},
+              g.with_weights(g.input(input), {g.between(9, 80), 3, 3, input[3]}, 0));
+        transformed +=
+            run_on_cpu(g, *cpu::chosen_tier()).steps[0].kernel.starts_with("winograd") ? 1 : 0;
+      },
+      {.relative = 5e-5F, .relative_l2 = 1e-5});
+  EXPECT_GE(transformed, 4);
+}
+
+TEST(CpuKernels, CompareAndSelect) {
+  using enum ops::Binary::Kind;
+  for_random_graphs(
+      {float32}, 40,
+      [](RandomGraph& g) {
+        const Shape full = g.any_shape(g.between(1, 4), 4);
+        const auto operand = [&] {
+          Shape shape = full;
+          for (int axis = 0; axis < shape.rank(); ++axis)
+            shape[axis] = g.chance(0.2) ? 1 : shape[axis];
+          return g.add(ops::Unary{g.pick({ops::Unary::Kind::round, ops::Unary::Kind::sqrt})},
+                       {g.input(shape)});
+        };
+        const ops::Binary compare{
+            g.pick({equal, not_equal, less, less_equal, greater, greater_equal})};
+        const ValueId condition = g.add(compare, {operand(), operand()}, {DType::boolean});
+        g.add(ops::Select{}, {condition, operand(), operand()});
+      },
+      {.relative = 0});
+}
+
+// Sums of int16 go through floats, so a result next to a tie may fall either way.
+TEST(CpuKernels, Int16PoolsAndResizes) {
+  for_random_graphs(
+      {int16}, 10,
+      [](RandomGraph& g) {
+        const ValueId x = g.input({1, g.between(20, 300), g.between(20, 300), 2});
+        g.output(g.move(ops::Pool{g.pick({ops::Pool::Kind::max, ops::Pool::Kind::average}),
+                                  {20, 20},
+                                  {{{.stride = 20}, {.stride = 20}}}},
+                        {x}));
+        g.output(g.move(ops::Resize{true}, {x, g.integers({7, 9})}));
+        g.move(ops::Reduce{ops::Reduce::Kind::mean}, {x, g.integers({1, 2})});
+      },
+      {.steps = 1});
 }
 
 TEST(CpuKernels, BatchedProduct) {

@@ -37,6 +37,10 @@ VEERY_INLINE void store(const DepthwiseArgs& args, const Writer<typename D::Inpu
     repeat<kPixels>([&](int p) VEERY_LAMBDA {
       if (p < count) writer.template store<1>({sums[p]}, channels, next());
     });
+  } else if constexpr (sizeof(typename D::Input) == 2) {
+    repeat<kPixels>([&](int p) VEERY_LAMBDA {
+      if (p < count) hn::StoreU(D::words(sums[p]), kI32, as<int32_t>(next()));
+    });
   } else {
     const ByteRounder& round = writer.rounder();
     const F32 multiplier = load_floats(args.multipliers + channel);
@@ -113,7 +117,7 @@ HWY_NOINLINE void compute(const DepthwiseArgs& args, const Tile& tile) {
     }
     store<D>(args, writer, sums, channel, kEdge ? tile.count : kPixels, output);
     channel_weights += args.weights_stride;
-    output.data += kLanes * sizeof(Input);
+    output.data += sizeof(Input) == 1 ? kLanes : kVectorBytes;
   }
 }
 
@@ -137,11 +141,13 @@ void sweep(const DepthwiseArgs& args) {
 
 template <class D>
 void depthwise(const DepthwiseArgs& args) {
-  const bool stride_two = args.stride == 2 && args.dilation == 1;
   if (args.taps == 3 && args.stride == 1) return sweep<D, 3, 1>(args);
-  if (args.taps == 3 && stride_two) return sweep<D, 3, 2>(args);
-  if (args.taps == 5 && args.stride == 1) return sweep<D, 5, 1>(args);
-  if (args.taps == 5 && stride_two) return sweep<D, 5, 2>(args);
+  if constexpr (sizeof(typename D::Input) != 2) {
+    const bool stride_two = args.stride == 2 && args.dilation == 1;
+    if (args.taps == 3 && stride_two) return sweep<D, 3, 2>(args);
+    if (args.taps == 5 && args.stride == 1) return sweep<D, 5, 1>(args);
+    if (args.taps == 5 && stride_two) return sweep<D, 5, 2>(args);
+  }
   sweep<D, 1, 1>(args);
 }
 
@@ -150,6 +156,7 @@ void depthwise(const DepthwiseArgs& args) {
 void add_depthwise_kernels(KernelTable& table) {
   table.depthwise[kFloatDot] = depthwise<FloatDot>;
   table.depthwise[kPairDot] = depthwise<PairDot>;
+  table.depthwise_shorts = depthwise<ShortPairDot>;
 #ifdef VEERY_VNNI
   table.depthwise[kByteDot] = depthwise<ByteDot>;
 #endif

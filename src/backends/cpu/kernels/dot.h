@@ -96,6 +96,16 @@ struct PairDot : IntegerDot {
   }
 };
 
+// For depthwise convolution of int16, whose zero point is zero.
+struct ShortPairDot : PairDot {
+  using Input = int16_t;
+
+  VEERY_INLINE I32 load_column(const std::byte* const* rows, ptrdiff_t offset) {
+    return load_widened<uint16_t>(kI32, rows[0] + offset) |
+           hn::ShiftLeft<16>(load_widened<uint16_t>(kI32, rows[1] + offset));
+  }
+};
+
 #ifdef VEERY_VNNI
 struct ByteDot : IntegerDot {
   static constexpr int kColumnRows = 3;

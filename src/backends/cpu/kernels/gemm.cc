@@ -87,6 +87,13 @@ VEERY_INLINE void tile(const GemmArgs& args, int64_t first, const std::byte*& pr
       store<uint8_t, kRows, kVectors>(args, first, [&](int r, int v) VEERY_LAMBDA {
         return D::floats(total(r, v)) * load_floats(multipliers + v * kLanes);
       });
+    } else if (D::kDepth == 2 && args.output_storage == kShort) {
+      repeat<kRows>([&](int r) VEERY_LAMBDA {
+        if (first + r >= args.row_count) return;
+        auto* row = as<int32_t>(args.output.data + (first + r) * args.output.stride);
+        repeat<kVectors>(
+            [&](int v) VEERY_LAMBDA { hn::StoreU(D::words(sums[r][v]), kI32, row + v * kLanes); });
+      });
     } else {
       store<float, kRows, kVectors>(args, first, [&](int r, int v) VEERY_LAMBDA {
         const Affine& row = args.row_quantization[first + r];
@@ -113,15 +120,25 @@ HWY_NOINLINE void multiply_panel(const GemmArgs& args) {
   }
 }
 
+// Where there is a byte dot, the pair dot serves 16x8 products alone.
+#ifdef VEERY_VNNI
+template <class D>
+constexpr bool kHasPlain = D::kDepth != 2;
+#else
+template <class D>
+constexpr bool kHasPlain = true;
+#endif
+
 template <class D, int kVectors = kPanelVectors>
 void multiply(const GemmArgs& args) {
   if constexpr (kVectors > 1) {
     if (args.columns <= (kVectors - 1) * kLanes) return multiply<D, kVectors - 1>(args);
   }
   if constexpr (D::kDepth > 1) {
-    if (args.row_terms != nullptr) return multiply_panel<D, false, kVectors>(args);
+    const bool plain = kHasPlain<D> && args.row_terms == nullptr && args.output_storage == kByte;
+    if (!plain) return multiply_panel<D, false, kVectors>(args);
   }
-  multiply_panel<D, true, kVectors>(args);
+  if constexpr (kHasPlain<D>) multiply_panel<D, true, kVectors>(args);
 }
 
 template <class D>
@@ -154,6 +171,29 @@ void column_sums(const std::byte* panel, int64_t words, int64_t vectors, int32_t
   }
 }
 
+// Doubles hold the totals exactly.
+void round_wide_sums(const WideSumArgs& argument) {
+  const WideSumArgs args = argument;
+  const hn::ScalableTag<double> doubles;
+  const hn::Half<hn::ScalableTag<float>> half;
+  const Writer<int16_t> writer(args.range);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const auto total = [&](int64_t column) VEERY_LAMBDA {
+      auto sum = hn::LoadU(doubles, args.bias + column);
+      const std::byte* part = args.sums.data + row * args.sums.stride + column * 4;
+      for (int64_t i = 0; i < args.parts; ++i, part += args.part_stride) {
+        sum = sum + load_widened<int32_t>(doubles, part);
+      }
+      return hn::DemoteTo(half, sum);
+    };
+    for (int64_t column = 0; column < args.columns; column += kLanes) {
+      const F32 sums = hn::Combine(kF32, total(column + kLanes / 2), total(column));
+      writer.store<1>({sums * load_floats(args.multipliers + column)}, args.columns - column,
+                      args.output.data + row * args.output.stride + column * 2);
+    }
+  }
+}
+
 template <class D>
 int64_t spin(int64_t rounds) {
   constexpr int kChains = 12;
@@ -183,10 +223,10 @@ void add_integer_dot(KernelTable& table, Dot dot) {
 void add_gemm_kernels(KernelTable& table) {
   table.gemm[kFloatDot] = {multiply<FloatDot>, nullptr, nullptr, kPanelVectors};
   table.spin[kFloatDot] = spin<FloatDot>;
+  table.round_wide_sums = round_wide_sums;
+  add_integer_dot<PairDot>(table, kPairDot);
 #ifdef VEERY_VNNI
   add_integer_dot<ByteDot>(table, kByteDot);
-#else
-  add_integer_dot<PairDot>(table, kPairDot);
 #endif
 }
 

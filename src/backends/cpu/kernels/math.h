@@ -45,12 +45,22 @@ VEERY_INLINE F32 exp(F32 x) {
                                whole);
 }
 
-// For |x| <= 250, with a relative error of 2e-7.
+// With a relative error of 2e-7, at half the cost of exp.
 VEERY_INLINE F32 exp2(F32 x) {
-  const F32 whole = (x + splat(kRounder)) - splat(kRounder);
-  return scale_by_power_of_two(polynomial(x - whole, 1.0F, 0.693147004F, 0.240222424F,
-                                          0.0555073358F, 0.00967151299F, 0.00132647238F),
-                               whole);
+  const auto power = [](F32 fraction) VEERY_LAMBDA {  // Within +-0.5.
+    return polynomial(fraction, 1.0F, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151299F,
+                      0.00132647238F);
+  };
+#if HWY_TARGET <= HWY_AVX3
+  const F32 fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT)};
+  return scale_by_power_of_two(power(fraction), x - fraction);
+#else
+  // The ends of this range give the bits of zero and of infinity.
+  x = clamp(x, splat(-127.0F), splat(128.0F));
+  const F32 rounded = x + splat(kRounder + 127);
+  const F32 scale = hn::BitCast(kF32, hn::ShiftLeft<23>(hn::BitCast(kI32, rounded)));
+  return power(x - (rounded - splat(kRounder + 127))) * scale;
+#endif
 }
 
 VEERY_INLINE F32 log(F32 x) {
@@ -83,7 +93,9 @@ VEERY_INLINE F32 tanh(F32 x) {
 }
 
 // factor * logistic(x).
-VEERY_INLINE F32 gate(F32 factor, F32 x) { return factor / (splat(1.0F) + exp(hn::Neg(x))); }
+VEERY_INLINE F32 gate(F32 factor, F32 x) {
+  return factor / (splat(1.0F) + exp2(x * splat(-kLog2OfE)));
+}
 
 // max(x, 0) - |x| * Q(|x|), where log2 of the normal tail Q is a polynomial on [0, 6].
 VEERY_INLINE F32 gelu(F32 x) {

@@ -97,6 +97,13 @@ VEERY_FUNCTION(min, hn::Min(b, a))
 VEERY_FUNCTION(max, hn::Max(b, a))
 VEERY_FUNCTION(squared_difference, (a - b) * (a - b))
 VEERY_FUNCTION(prelu, leaky_relu_of(a, a, b))
+VEERY_FUNCTION(equal, hn::IfThenElseZero(a == b, splat(1.0F)))
+VEERY_FUNCTION(not_equal, hn::IfThenZeroElse(a == b, splat(1.0F)))
+VEERY_FUNCTION(less, hn::IfThenElseZero(a < b, splat(1.0F)))
+VEERY_FUNCTION(less_equal, hn::IfThenElseZero(a <= b, splat(1.0F)))
+VEERY_FUNCTION(keep_if, hn::IfThenZeroElse(b == hn::Zero(kF32), a))
+VEERY_FUNCTION(keep_unless, hn::IfThenElseZero(b == hn::Zero(kF32), a))
+VEERY_FUNCTION(merge, hn::Or(a, b))
 VEERY_FUNCTION(blend, a + (b - a) * alpha)
 
 template <auto kFunction>
@@ -192,6 +199,13 @@ void add_pointwise_kernels(KernelTable& table) {
       .max = kBinary<max_of>,
       .squared_difference = kBinary<squared_difference_of>,
       .prelu = kBinary<prelu_of>,
+      .equal = map<float, uint8_t, true, equal_of>,
+      .not_equal = map<float, uint8_t, true, not_equal_of>,
+      .less = map<float, uint8_t, true, less_of>,
+      .less_equal = map<float, uint8_t, true, less_equal_of>,
+      .keep_if = kBinary<keep_if_of>,
+      .keep_unless = kBinary<keep_unless_of>,
+      .merge = kBinary<merge_of>,
       .add_bytes = kBinary<add_of, uint8_t>,
       .sub_bytes = kBinary<sub_of, uint8_t>,
       .mul_bytes = kBinary<mul_of, uint8_t>,

@@ -186,18 +186,20 @@ void softmax(const RowArgs& args, float beta, bool logarithm) {
     std::byte* output = args.output.data + row * args.output.stride;
     const F32 peak = splat(hn::GetLane(beta >= 0 ? fold_elements<float, kMax>(input, columns)
                                                  : fold_elements<float, kMin>(input, columns)));
-    const auto shifted = [&](int64_t at) VEERY_LAMBDA {
-      return (load_floats(input + at * 4) - peak) * splat(beta);
+    const auto shifted = [&](int64_t at, float factor) VEERY_LAMBDA {
+      return (load_floats(input + at * 4) - peak) * splat(factor);
     };
     const auto put = [&](int64_t at, F32 value) VEERY_LAMBDA {
       store_up_to(value, (columns - at) * 4, output + at * 4);
       return value;
     };
-    const F32 sum = splat(hn::GetLane(fold_row<Folder<float, kSum>>(
-        columns, [&](int64_t at) VEERY_LAMBDA { return put(at, exp(shifted(at))); })));
+    const F32 sum =
+        splat(hn::GetLane(fold_row<Folder<float, kSum>>(columns, [&](int64_t at) VEERY_LAMBDA {
+          return put(at, exp2(shifted(at, beta * kLog2OfE)));
+        })));
     if (logarithm) {
       const F32 offset = log(sum);
-      for (int64_t at = 0; at < columns; at += kLanes) put(at, shifted(at) - offset);
+      for (int64_t at = 0; at < columns; at += kLanes) put(at, shifted(at, beta) - offset);
     } else {
       const F32 factor = splat(1.0F) / sum;
       for (int64_t at = 0; at < columns; at += kLanes)

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/routines/depthwise.h"
 #include "backends/cpu/routines/product.h"
+#include "backends/cpu/routines/winograd.h"
 #include "graph/fail.h"
 #include "ops/product.h"
 
@@ -21,8 +22,7 @@ class Convolution : public CpuNode {
       : context_(context),
         shape_(context.input(1).shape),
         weights_(context.input(1).constant),
-        types_{arithmetic_of(context, 0), &context.input(0).type, &context.input(1).type,
-               &context.output().type} {
+        types_(product_types(context, 0)) {
     if (types_.arithmetic != Arithmetic::dynamic || !dequantizes_weights) return;
     weights_ = Constant::computed(
         shape_.element_count() * sizeof(float),
@@ -68,24 +68,35 @@ class DepthwiseConvolution final : public Convolution {
   DepthwiseWeights packed_;
 };
 
-class DirectConvolution final : public Convolution {
+class DenseConvolution final : public Convolution {
  public:
-  DirectConvolution(const NodeContext& context, const ops::Conv& conv)
+  DenseConvolution(const NodeContext& context, const ops::Conv& conv)
       : Convolution(context, conv.groups > 1),
         conv_(conv),
-        matrix_(context.kernels, matrix_shape(), types_) {}
+        matrix_(context.kernels, matrix_shape(), types_) {
+    const auto is_dense = [](const ops::WindowAxis& axis) {
+      return axis.stride == 1 && axis.dilation == 1;
+    };
+    if (types_.arithmetic == Arithmetic::floating && conv.groups == 1 && shape_[1] == 3 &&
+        shape_[2] == 3 && std::ranges::all_of(conv.window, is_dense)) {
+      winograd_ = WinogradWeights::choose(context.kernels, matrix_, context.output().shape);
+    }
+  }
 
-  size_t packed_bytes() const override { return matrix_.bytes(); }
+  size_t packed_bytes() const override { return winograd_ ? winograd_->bytes() : matrix_.bytes(); }
   void pack(std::byte* memory) override {
+    if (winograd_) return winograd_->pack(*weights_, bias(), memory);
     matrix_.pack_constant(*weights_, false, bias(), memory);
     memory_ = memory;
   }
 
   void lower(Lowering& lowering) const override {
     const WindowedInput from = input(lowering, conv_);
+    const PlaneId image = lowering.input(from.image);
     lowering.define(context_.node.outputs[0],
-                    add_window_product(lowering, lowering.input(from.image), from.window,
-                                       {matrix_, memory_}, conv_.clamp));
+                    winograd_ ? winograd_->add_to(lowering, image, from.window, conv_.clamp)
+                              : add_window_product(lowering, image, from.window, {matrix_, memory_},
+                                                   conv_.clamp));
   }
 
  private:
@@ -97,6 +108,7 @@ class DirectConvolution final : public Convolution {
 
   ops::Conv conv_;
   PackedMatrix matrix_;
+  std::optional<WinogradWeights> winograd_;
   const std::byte* memory_ = nullptr;
 };
 
@@ -214,7 +226,7 @@ std::unique_ptr<CpuNode> take_convolution(const NodeContext& context) {
   require_supported(shape[0] % conv->groups == 0, "the groups do not divide the channels");
   if (conv->groups > 1 && shape[3] == 1)
     return std::make_unique<DepthwiseConvolution>(context, *conv);
-  return std::make_unique<DirectConvolution>(context, *conv);
+  return std::make_unique<DenseConvolution>(context, *conv);
 }
 
 }  // namespace veery::cpu

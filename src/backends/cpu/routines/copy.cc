@@ -1,27 +1,11 @@
 #include "backends/cpu/routines/copy.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
 namespace veery::cpu {
 namespace {
 
 constexpr double kCyclesPerByte = 0.04;
-
-template <size_t kSize>
-void copy_elements(const MoveAxis& axis, const std::byte* from, std::byte* to) {
-  const auto [count, from_stride, to_stride] = axis;
-  for (int64_t i = 0; i < count; ++i)
-    std::memcpy(to + i * to_stride, from + i * from_stride, kSize);
-}
-
-// The axis's strides are in bytes.
-void copy_elements(int size, const MoveAxis& axis, const std::byte* from, std::byte* to) {
-  static constexpr std::array kBySize{copy_elements<1>, copy_elements<2>, copy_elements<4>,
-                                      copy_elements<8>, copy_elements<16>};
-  kBySize[std::countr_zero(static_cast<unsigned>(size))](axis, from, to);
-}
 
 class ColumnCopy final : public Routine {
  public:
@@ -45,7 +29,7 @@ class ColumnCopy final : public Routine {
                    task.pixels.size(), move.count * size_,
                    task.output.target(task.pixels.begin, move.to * size_)};
       if (move.fills) {
-        copy_elements(size_, {move.count, 0, size_}, args.input.data, task.scratch);
+        copy_strided(size_, {move.count, 0, size_}, args.input.data, task.scratch);
         args.input = {task.scratch, 0};
       }
       kernels_.copy(args, 0);
@@ -141,7 +125,7 @@ class StridedCopy final : public Routine {
     } else {
       for (int64_t i = 0; i < outer.count; ++i) {
         if (innermost) {
-          copy_elements(size_, inner, from + i * outer.from_stride, to + i * outer.to_stride);
+          copy_strided(size_, inner, from + i * outer.from_stride, to + i * outer.to_stride);
         } else {
           walk(nest, depth + 1, shared_count, from + i * outer.from_stride,
                to + i * outer.to_stride);

@@ -1,8 +1,8 @@
 // Convolution with one input channel per output channel.
 #pragma once
 
+#include "backends/cpu/routines/arithmetic.h"
 #include "backends/cpu/routines/image_window.h"
-#include "backends/cpu/routines/packed_matrix.h"
 
 namespace veery::cpu {
 
@@ -11,13 +11,18 @@ class DepthwiseWeights {
  public:
   DepthwiseWeights(const KernelTable& kernels, const Shape& shape, const ProductTypes& types);
 
-  size_t bytes() const { return padded_channels_ * (2 + groups_ * shape_[2]) * 4; }
+  size_t bytes() const { return header_bytes() + padded_channels_ * groups_ * shape_[2] * 4; }
   void pack(const Constant& weights, const Value* bias, std::byte* memory);
   PlaneId add_to(Lowering& lowering, PlaneId input, const ImageWindow& window,
                  ops::Clamp clamp) const;
 
  private:
   friend class Depthwise;
+
+  // The initial sums, the multipliers, and for int16 a bias of doubles.
+  int64_t header_bytes() const {
+    return padded_channels_ * (types_.arithmetic == Arithmetic::wide ? 16 : 8);
+  }
 
   const KernelTable& kernels_;
   Shape shape_;
@@ -26,7 +31,7 @@ class DepthwiseWeights {
   int64_t rows_per_group_;
   int64_t groups_;
   int64_t padded_channels_;
-  const std::byte* memory_ = nullptr;  // Initial sums, multipliers, then the weights.
+  const std::byte* memory_ = nullptr;
 };
 
 }  // namespace veery::cpu

@@ -114,14 +114,11 @@ PointwiseKernel byte_kernel(const PointwiseKernels& kernels, ops::Binary::Kind k
   }
 }
 
-// Adds `op` on float planes, and brings its result to the node's output type.
-void finish_in_float(Lowering& lowering, PointwiseOp op, std::vector<PlaneId> inputs,
-                     ValueId output, ops::Clamp clamp) {
-  const TensorType& type = lowering.type(output);
+void define_unary(Lowering& lowering, PointwiseOp op, PlaneId real, ValueId output,
+                  ops::Clamp clamp) {
   op.params.range = output_range({}, clamp);
-  const PlaneId real = lowering.add(std::move(op), std::move(inputs),
-                                    Lowering::plane_for(lowering.shape(output), sizeof(float)));
-  lowering.define(output, lowering.from_float(real, type));
+  const PlaneId result = lowering.add(std::move(op), {real}, lowering.plane(real));
+  lowering.define(output, lowering.from_float(result, lowering.type(output)));
 }
 
 void lower_unary(Lowering& lowering, const Node& node, const ops::Unary& unary) {
@@ -133,7 +130,7 @@ void lower_unary(Lowering& lowering, const Node& node, const ops::Unary& unary) 
   }
   PointwiseOp op = float_op(lowering.kernels().pointwise, unary);
   op.params.alpha = unary.alpha;
-  finish_in_float(lowering, op, {real}, output, unary.clamp);
+  define_unary(lowering, op, real, output, unary.clamp);
 }
 
 // How an operand broadcasts to `output`. Patterns that PointwiseOperand cannot say are copied out.
@@ -180,29 +177,32 @@ void lower_binary(Lowering& lowering, const Node& node, const ops::Binary& binar
       storage_of(type) == kByte && storage_of(*types[0]) == kByte && storage_of(*types[1]) == kByte
           ? byte_kernel(kernels, binary.kind)
           : nullptr;
-  std::vector<PlaneId> planes;
-  std::array<PointwiseOperand, 2> operands;
-  for (size_t i = 0; i < 2; ++i) {
-    planes.push_back(lowering.input(node.inputs[i]));
-    if (on_bytes == nullptr) planes[i] = lowering.to_float(planes[i], *types[i]);
-    operands[i] =
-        broadcast(lowering, planes[i], lowering.shape(node.inputs[i]), lowering.shape(output));
-  }
+  const auto operand = [&](size_t i) {
+    const PlaneId plane = lowering.input(node.inputs[i]);
+    return Operand{on_bytes != nullptr ? plane : lowering.to_float(plane, *types[i]),
+                   lowering.shape(node.inputs[i])};
+  };
+  const std::array operands{operand(0), operand(1)};
+  const Shape shape = lowering.shape(output);
   for (size_t x = 0; x < 2 && binary.kind == ops::Binary::Kind::mul; ++x) {
-    if (!operands[0].is_full() || !operands[1].is_full()) break;
-    if (!is_silu(lowering, planes[x], planes[1 - x])) continue;
-    lowering.credit(lowering.producer(planes[1 - x])->nodes);
-    return finish_in_float(lowering, {"silu", kernels.silu, 8}, {planes[x]}, output, binary.clamp);
+    const PlaneId gate = operands[1 - x].plane;
+    if (operands[0].shape != operands[1].shape || !is_silu(lowering, operands[x].plane, gate))
+      continue;
+    lowering.credit(lowering.producer(gate)->nodes);
+    return define_unary(lowering, {"silu", kernels.silu, 6}, operands[x].plane, output,
+                        binary.clamp);
   }
   PointwiseOp op = float_op(kernels, binary);
-  op.a = operands[0];
-  op.b = operands[1];
-  if (on_bytes == nullptr) return finish_in_float(lowering, op, planes, output, binary.clamp);
+  if (on_bytes == nullptr) {
+    op.params.range = output_range({}, binary.clamp);
+    const PlaneId real = add_binary(lowering, op, operands[0], operands[1], shape, sizeof(float));
+    return lowering.define(output, lowering.from_float(real, type));
+  }
   op.kernel = on_bytes;
   op.cycles_per_vector = 4;
   op.params = {affine_of(*types[0]), affine_of(*types[1]), 1.0F / type.scale(),
                output_range(type, binary.clamp)};
-  lowering.define(output, lowering.add(op, planes, lowering.plane_for(output)));
+  lowering.define(output, add_binary(lowering, op, operands[0], operands[1], shape, 1));
 }
 
 void lower(Lowering& lowering, const Node& node) {
@@ -214,6 +214,13 @@ void lower(Lowering& lowering, const Node& node) {
 }
 
 }  // namespace
+
+PlaneId add_binary(Lowering& lowering, PointwiseOp op, Operand a, Operand b, const Shape& shape,
+                   size_t output_size) {
+  op.a = broadcast(lowering, a.plane, a.shape, shape);
+  op.b = broadcast(lowering, b.plane, b.shape, shape);
+  return lowering.add(std::move(op), {a.plane, b.plane}, Lowering::plane_for(shape, output_size));
+}
 
 std::unique_ptr<Routine> make_elementwise_routine(const Plane& output) {
   return std::make_unique<Elementwise>(output);

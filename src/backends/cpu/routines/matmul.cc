@@ -20,10 +20,6 @@ PlaneId rows_of(Lowering& lowering, const Node& node, const ops::MatMul& matmul,
   return lowering.add({move}, {plane}, {from.pixels / depth * rows, depth, from.element_size});
 }
 
-ProductTypes types_of(const NodeContext& context, Arithmetic arithmetic) {
-  return {arithmetic, &context.input(0).type, &context.input(1).type, &context.output().type};
-}
-
 class ConstantMatMul final : public CpuNode {
  public:
   ConstantMatMul(const NodeContext& context, const ops::MatMul& matmul)
@@ -32,7 +28,7 @@ class ConstantMatMul final : public CpuNode {
         matrix_(context.kernels,
                 {.columns = context.input(1).shape[matmul.transpose_b ? 0 : 1],
                  .segment_length = context.input(1).shape[matmul.transpose_b ? 1 : 0]},
-                types_of(context, arithmetic_of(context, matmul.transpose_b ? 0 : 1))) {}
+                product_types(context, matmul.transpose_b ? 0 : 1)) {}
 
   size_t packed_bytes() const override { return matrix_.bytes(); }
   bool has_packed(size_t input) const override { return input > 0; }
@@ -81,12 +77,12 @@ std::vector<int64_t> broadcast_matrices(const Shape& operand, const Shape& outpu
 class BatchedProduct final : public Product {
  public:
   BatchedProduct(const KernelTable& kernels, PackedMatrix matrix, Pairing pairing,
-                 const ops::MatMul& matmul, bool has_bias)
+                 const ops::MatMul& matmul, size_t bias_size)
       : Product(kernels, matrix, pairing.rows * std::ssize(pairing.a),
                 matrix.shape().depth() * matrix.element_size(), matmul.clamp),
         pairing_(std::move(pairing)),
         depth_major_(!matmul.transpose_b),
-        has_bias_(has_bias),
+        bias_size_(bias_size),
         widened_offset_(add_scratch(widened_bytes())),
         packed_offset_(add_scratch(matrix_.bytes())),
         packing_offset_(add_scratch(matrix_.packing_scratch_bytes())) {
@@ -128,15 +124,17 @@ class BatchedProduct final : public Product {
       const Source weights =
           depth_major_ ? task.inputs[1].source(index * shape.depth(), panel.first_column * size)
                        : task.inputs[1].source(index * shape.columns + panel.first_column);
-      matrix_.pack(
-          panel, {weights, depth_major_, has_bias_ ? task.inputs[2].data : nullptr, shape.columns},
-          task.scratch + packed_offset_, task.scratch + packing_offset_);
+      matrix_.pack(panel,
+                   {weights,
+                    depth_major_,
+                    {bias_size_ > 0 ? task.inputs[2].data : nullptr, shape.columns, bias_size_}},
+                   task.scratch + packed_offset_ + panel.offset, task.scratch + packing_offset_);
     }
   }
 
   Pairing pairing_;
   bool depth_major_;
-  bool has_bias_;
+  size_t bias_size_;  // Zero without a bias.
   bool a_in_step_ = true;
   size_t widened_offset_;
   size_t packed_offset_;
@@ -162,8 +160,9 @@ void lower_batched(Lowering& lowering, const Node& node, const ops::MatMul& matm
     inputs.push_back(lowering.with_channels(lowering.raw_input(node.inputs[2]), output.channels));
   PackedMatrix matrix(lowering.kernels(), {.columns = output.channels, .segment_length = depth},
                       types);
-  auto routine = std::make_unique<BatchedProduct>(lowering.kernels(), std::move(matrix),
-                                                  std::move(pairing), matmul, has_bias);
+  auto routine = std::make_unique<BatchedProduct>(
+      lowering.kernels(), std::move(matrix), std::move(pairing), matmul,
+      has_bias ? size_of(lowering.type(node.inputs[2]).dtype) : 0);
   lowering.define(node.outputs[0], lowering.add(std::move(routine), std::move(inputs), output));
 }
 
@@ -177,7 +176,7 @@ std::unique_ptr<CpuNode> take_matmul(const NodeContext& context) {
       has_constant_bias(context, weights.shape[matmul->transpose_b ? 0 : 1])) {
     return std::make_unique<ConstantMatMul>(context, *matmul);
   }
-  const ProductTypes types = types_of(context, arithmetic_of(context, -1));
+  const ProductTypes types = product_types(context, -1);
   require_supported(types.arithmetic != Arithmetic::dynamic,
                     "dynamic range needs a constant matrix");
   return lowered_by([&node = context.node, matmul, types](Lowering& lowering) {

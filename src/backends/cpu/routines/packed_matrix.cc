@@ -3,48 +3,16 @@
 #include <algorithm>
 #include <cstring>
 
-#include "graph/fail.h"
-
 namespace veery::cpu {
-
-Arithmetic arithmetic_of(const NodeContext& context, int channel_axis) {
-  const Storage input = storage_of(context.input(0).type);
-  const TensorType& weights = context.input(1).type;
-  require_supported(input != kShort && input == storage_of(context.output().type),
-                    "no kernel from {} to {}", context.input(0).type.dtype,
-                    context.output().type.dtype);
-  if (context.has(2)) {
-    const DType bias = context.input(2).type.dtype;
-    require_supported(bias == (input == kFloat ? DType::float32 : DType::int32),
-                      "no kernel for a {} bias", bias);
-  }
-  if (weights.dtype == DType::float32 && input == kFloat) return Arithmetic::floating;
-  const Quantization& quantization = weights.quantization;
-  require_supported(weights.quantized() && size_of(weights.dtype) == 1, "no kernel for {} weights",
-                    weights.dtype);
-  require_supported(
-      weights.per_tensor() || (quantization.block_size == 0 && quantization.axis == channel_axis),
-      "no kernel for weights with scales along their depth");
-  const IntegerRange range = range_of(weights.dtype);
-  require_supported(std::ranges::count(quantization.zero_points, weights.zero_point()) ==
-                            std::ssize(quantization.zero_points) &&
-                        weights.zero_point() >= range.lowest &&
-                        weights.zero_point() <= range.highest,
-                    "no kernel for these zero points of the weights");
-  return input == kFloat ? Arithmetic::dynamic : Arithmetic::quantized;
-}
-
-bool has_constant_bias(const NodeContext& context, int64_t columns) {
-  return !context.has(2) ||
-         (context.input(2).constant && context.input(2).shape.element_count() == columns);
-}
 
 PackedMatrix::PackedMatrix(const KernelTable& kernels, const MatrixShape& shape,
                            const ProductTypes& types)
     : kernels_(kernels),
       shape_(shape),
       types_(types),
-      dot_(types.arithmetic == Arithmetic::floating ? kFloatDot : kernels.best_dot),
+      dot_(types.arithmetic == Arithmetic::floating
+               ? kFloatDot
+               : (types.arithmetic == Arithmetic::wide ? kPairDot : kernels.best_dot)),
       word_bytes_(dot_ == kPairDot ? 2 : 4),
       segment_words_(divide_up(shape.segment_length * element_size(), 4)) {
   if (dot_ != kFloatDot) {
@@ -82,16 +50,16 @@ size_t PackedMatrix::packing_scratch_bytes() const {
   return dot_ == kFloatDot ? 0 : panels_[0].columns * words() * word_bytes_ + Buffer::kSlack;
 }
 
-void PackedMatrix::pack(const Panel& panel, const Unpacked& from, std::byte* memory,
+void PackedMatrix::pack(const Panel& panel, const Unpacked& from, std::byte* header,
                         std::byte* scratch) const {
-  std::byte* header = memory + panel.offset;
   const int64_t header_bytes = 4 * header_arrays() * panel.padded_columns;
   const Target packed{header + header_bytes, panel.padded_columns * word_bytes_};
   std::memset(header, 0, panel.columns < panel.padded_columns ? panel.bytes : header_bytes);
 
   if (dot_ == kFloatDot) {
-    for (int64_t i = 0; i < panel.columns && from.bias != nullptr; ++i) {
-      std::memcpy(header + 4 * i, from.bias + 4 * ((panel.first_column + i) % from.bias_count), 4);
+    for (int64_t i = 0; i < panel.columns && from.bias.data != nullptr; ++i) {
+      reinterpret_cast<int32_t*>(header)[i] =
+          static_cast<int32_t>(from.bias[panel.first_column + i]);
     }
     if (from.depth_major)
       return kernels_.copy({from.weights, words(), 4 * panel.columns, packed}, 0);
@@ -131,30 +99,33 @@ void PackedMatrix::pack_integer_header(const Panel& panel, const Unpacked& from,
                                        std::byte* header) const {
   auto* initial = reinterpret_cast<int32_t*>(header);
   auto* multipliers = reinterpret_cast<float*>(header) + panel.padded_columns;
-  const std::vector<float>& scales = types_.weights->quantization.scales;
-  const Affine input = affine_of(*types_.input);
+  int32_t* biases = initial + 2 * panel.padded_columns;
+  const int64_t input_zero_point = affine_of(*types_.input).zero_point;
   for (int64_t i = 0; i < panel.columns; ++i) {
     const int64_t column = panel.first_column + i;
-    const float scale = scales[column % std::ssize(scales)];
     const int64_t centered = initial[i] - shape_.depth() * weight_zero_point_;
-    int32_t bias = 0;  // Or a float's bits.
-    if (from.bias != nullptr) std::memcpy(&bias, from.bias + 4 * (column % from.bias_count), 4);
-    if (types_.arithmetic == Arithmetic::quantized) {
-      initial[i] = static_cast<int32_t>(bias - input.zero_point * centered);
-      multipliers[i] = ops::sum_multiplier(input.scale, scale, types_.output->scale());
-    } else {
+    const int64_t bias = from.bias[column];
+    if (types_.arithmetic == Arithmetic::dynamic) {
       initial[i] = static_cast<int32_t>(-centered);
-      multipliers[i] = scale;
-      initial[2 * panel.padded_columns + i] = bias;
+      multipliers[i] = types_.weight_scale(column);
+      biases[i] = static_cast<int32_t>(bias);
+      continue;
+    }
+    multipliers[i] = types_.multiplier(column);
+    if (types_.arithmetic == Arithmetic::wide) {
+      initial[i] = 0;
+      reinterpret_cast<double*>(biases)[i] = static_cast<double>(bias);
+    } else {
+      initial[i] = static_cast<int32_t>(static_cast<int32_t>(bias) - input_zero_point * centered);
     }
   }
 }
 
-void PackedMatrix::pack_constant(const Constant& weights, bool depth_major, const Value* bias,
-                                 std::byte* memory) const {
+void PackedMatrix::read_panels(
+    const Constant& weights, bool depth_major, const Value* bias,
+    const std::function<void(const Panel&, const Unpacked&)>& use) const {
   const int64_t size = dot_ == kFloatDot ? 4 : 1;
-  const std::shared_ptr<const Buffer> biases = bias != nullptr ? bias->constant->load() : nullptr;
-  const Buffer scratch(packing_scratch_bytes());
+  const LoadedBias biases(bias);
   ConstantReader reader(weights);
   const std::byte* whole = depth_major ? reader.part(0, weights.size()) : nullptr;
   const int64_t stride = (depth_major ? shape_.columns : shape_.depth()) * size;
@@ -162,13 +133,16 @@ void PackedMatrix::pack_constant(const Constant& weights, bool depth_major, cons
     const std::byte* data = depth_major
                                 ? whole + panel.first_column * size
                                 : reader.part(panel.first_column * stride, panel.columns * stride);
-    pack(panel,
-         {{data, stride},
-          depth_major,
-          biases ? biases->data() : nullptr,
-          biases ? bias->shape.element_count() : 0},
-         memory, scratch.data());
+    use(panel, {{data, stride}, depth_major, biases});
   }
+}
+
+void PackedMatrix::pack_constant(const Constant& weights, bool depth_major, const Value* bias,
+                                 std::byte* memory) const {
+  const Buffer scratch(packing_scratch_bytes());
+  read_panels(weights, depth_major, bias, [&](const Panel& panel, const Unpacked& from) {
+    pack(panel, from, memory + panel.offset, scratch.data());
+  });
 }
 
 void PackedMatrix::describe(const Panel& panel, const std::byte* memory, GemmArgs& args) const {

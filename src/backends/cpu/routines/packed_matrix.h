@@ -2,21 +2,12 @@
 // its columns' initial sums and scales, so that one stream of memory feeds it.
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include "backends/cpu/cpu_node.h"
+#include "backends/cpu/routines/arithmetic.h"
 
 namespace veery::cpu {
-
-// See ops/product.h.
-enum class Arithmetic { floating, quantized, dynamic };
-
-// Throws `unsupported` unless the types of a product's input, weights, bias and output have
-// kernels. `channel_axis` is that of the weights' output channels.
-Arithmetic arithmetic_of(const NodeContext& context, int channel_axis);
-
-// Whether the bias is absent, or is a constant with one element per column.
-bool has_constant_bias(const NodeContext& context, int64_t columns);
 
 struct MatrixShape {
   int64_t columns = 0;  // Of all groups.
@@ -27,12 +18,10 @@ struct MatrixShape {
   int64_t depth() const { return segments * segment_length; }
 };
 
-struct ProductTypes {
-  Arithmetic arithmetic;
-  const TensorType* input;
-  const TensorType* weights;
-  const TensorType* output;
-};
+// How far to prefetch with each step of a tile, so that the next panel arrives as this one ends.
+inline ptrdiff_t prefetch_step(int64_t padded_columns, int64_t rows) {
+  return std::min<int64_t>(64, divide_up(padded_columns * 4, std::max<int64_t>(1, rows / 6)));
+}
 
 class PackedMatrix {
  public:
@@ -56,6 +45,7 @@ class PackedMatrix {
   int64_t segment_words() const { return segment_words_; }
   // The size of an activation as the dot reads it.
   int element_size() const { return dot_ == kFloatDot ? 4 : (dot_ == kPairDot ? 2 : 1); }
+  bool widens_input() const { return dot_ == kPairDot && types_.arithmetic != Arithmetic::wide; }
   // Not zero if each row's sum must be multiplied by it and added; see GemmKernels::row_sums.
   int32_t row_sum_factor() const { return -weight_zero_point_; }
   const std::byte* ones() const { return ones_.data(); }
@@ -63,14 +53,15 @@ class PackedMatrix {
 
   size_t packing_scratch_bytes() const;
   // `weights` has one row per column of the panel, or one per step of depth if `depth_major`.
-  // `bias` may be null, and repeats where there are more columns than `bias_count`.
   struct Unpacked {
     Source weights;
     bool depth_major;
-    const std::byte* bias;
-    int64_t bias_count;
+    Bias bias;
   };
-  void pack(const Panel& panel, const Unpacked& from, std::byte* memory, std::byte* scratch) const;
+  // `header` is where the panel starts.
+  void pack(const Panel& panel, const Unpacked& from, std::byte* header, std::byte* scratch) const;
+  void read_panels(const Constant& weights, bool depth_major, const Value* bias,
+                   const std::function<void(const Panel&, const Unpacked&)>& use) const;
   void pack_constant(const Constant& weights, bool depth_major, const Value* bias,
                      std::byte* memory) const;
 
@@ -78,6 +69,7 @@ class PackedMatrix {
   void describe(const Panel& panel, const std::byte* memory, GemmArgs& args) const;
 
  private:
+  // Arrays of 32 bits per column: the initial sums, the multipliers, then a float or double bias.
   int64_t header_arrays() const { return static_cast<int64_t>(types_.arithmetic) + 1; }
   int64_t words() const { return shape_.segments * segment_words_; }
   void pack_integer_header(const Panel& panel, const Unpacked& from, std::byte* header) const;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "backends/cpu/cpu_node.h"
-#include "backends/cpu/routines/fold_result.h"
+#include "backends/cpu/routines/folding.h"
 #include "backends/cpu/routines/image_window.h"
 #include "graph/fail.h"
 #include "ops/image.h"
@@ -20,18 +20,15 @@ Range covered(const ops::Sweep& sweep, int64_t index) {
 class Pool final : public Routine {
  public:
   Pool(const KernelTable& kernels, const WindowedInput& input, const ops::Pool& pool,
-       const TensorType& from, const TensorType& to)
-      : window_(input.window),
-        results_(from, to, pool.clamp),
-        size_(static_cast<int64_t>(size_of(from.dtype))) {
+       const Folding& folding)
+      : window_(input.window), folding_(folding), size_(folding.element_size()) {
     const bool is_max = pool.kind == ops::Pool::Kind::max;
-    fold_ = kernels.reduce[storage_of(from)].fold_windows[is_max ? kMax : kSum];
+    fold_ = kernels.reduce[folding.storage()].fold_windows[is_max ? kMax : kSum];
     // A maximum over a constant border is a lower bound on the windows that touch it.
     if (input.fill)
-      border_low_ = output_range(to, {static_cast<float>(pool.clamp(*input.fill))}).low;
+      border_low_ = folding.range_for({static_cast<float>(pool.clamp(*input.fill))}).low;
     const int64_t taps =
         std::min(window_.y.taps, window_.y.input) * std::min(window_.x.taps, window_.x.input);
-    if (!is_max) results_.check_count(taps);
     const int64_t vectors =
         divide_up(window_.channels * (is_max ? size_ : 4), 4 * int64_t{kernels.lanes});
     traits = {.name = is_max ? "max_pool" : "average_pool",
@@ -56,7 +53,7 @@ class Pool final : public Routine {
         const Range columns = covered(x, at);
         const bool whole = columns.size() == x.taps;
         count = whole ? std::min(x.output - at, (x.input - columns.end) / x.stride + 1) : 1;
-        FoldResult result = results_.of(rows.size() * columns.size(), true);
+        FoldResult result = folding_.result(rows.size() * columns.size(), true);
         if (border_low_ && !(whole && rows.size() == window_.y.taps))
           result.range.low = *border_low_;
         fold_({{input.pixel(top + columns.begin) + offset, x.stride * input.stride},
@@ -75,7 +72,7 @@ class Pool final : public Routine {
 
  private:
   ImageWindow window_;
-  FoldResults results_;
+  Folding folding_;
   int64_t size_;
   void (*fold_)(const WindowArgs&);
   std::optional<float> border_low_;
@@ -88,10 +85,13 @@ void lower(Lowering& lowering, const Node& node, const ops::Pool& pool) {
       window_over(lowering, node.inputs[0], pool.window, {pool.size[0], pool.size[1]},
                   pool.kind == ops::Pool::Kind::max ? +any_number : +none);
   const ValueId output = node.outputs[0];
-  auto routine = std::make_unique<Pool>(lowering.kernels(), input, pool,
-                                        lowering.type(node.inputs[0]), lowering.type(output));
-  lowering.define(output, lowering.add(std::move(routine), {lowering.input(input.image)},
-                                       lowering.plane_for(output)));
+  const Folding folding(lowering.type(node.inputs[0]), lowering.type(output),
+                        pool.kind == ops::Pool::Kind::max ? kMax : kSum,
+                        int64_t{pool.size[0]} * pool.size[1], pool.clamp);
+  folding.define(lowering, output,
+                 lowering.add(std::make_unique<Pool>(lowering.kernels(), input, pool, folding),
+                              {folding.input(lowering, input.image)},
+                              Lowering::plane_for(lowering.shape(output), folding.element_size())));
 }
 
 }  // namespace
@@ -103,8 +103,7 @@ std::unique_ptr<CpuNode> take_pool(const NodeContext& context) {
                     "no kernel for this kind of pool");
   require_supported(pool->window[0].dilation == 1 && pool->window[1].dilation == 1,
                     "no kernel for a dilated pool");
-  FoldResults::check(context.input(0).type, context.output().type,
-                     pool->kind == ops::Pool::Kind::max);
+  context.require_real_values();
   return lowered_by(
       [&node = context.node, pool](Lowering& lowering) { lower(lowering, node, *pool); });
 }

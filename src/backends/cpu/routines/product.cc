@@ -76,7 +76,7 @@ class WindowProduct final : public Product {
     const ops::Sweep& x = window_.x;
     const View& input = task.inputs[0];
     const bool spans_pixels = matrix_.shape().segments < y.taps * x.taps;
-    const bool staged = window_.reaches_outside() || matrix_.dot() == kPairDot ||
+    const bool staged = window_.reaches_outside() || matrix_.widens_input() ||
                         (spans_pixels && input.stride != pixel_bytes_);
     const ptrdiff_t pixel_stride = staged ? pixel_bytes_ : input.stride;
     const ptrdiff_t row_stride = pixel_stride * (staged ? staged_width_ : x.input);
@@ -165,7 +165,7 @@ class WindowProduct final : public Product {
       fill(to + (left + count) * pixel_bytes_, staged_width_ - left - count, zero_point);
       const Source from = task.inputs[0].source(window_.row_start(image, row) + left - x.before);
       const Target inside{to + left * pixel_bytes_, pixel_bytes_};
-      if (matrix_.dot() == kPairDot) {
+      if (matrix_.widens_input()) {
         kernels_.widen({from, count, window_.channels, inside});
       } else {
         kernels_.copy({from, count, pixel_bytes_, inside}, 0);
@@ -201,6 +201,7 @@ Product::Product(const KernelTable& kernels, PackedMatrix matrix, int64_t pixels
     : kernels_(kernels),
       matrix_(std::move(matrix)),
       range_(output_range(*matrix_.types().output, clamp)),
+      storage_(storage_of(*matrix_.types().output)),
       output_size_(static_cast<int64_t>(size_of(matrix_.types().output->dtype))),
       pixels_per_scale_(pixels_per_scale) {
   // Weights that stay in the core's cache can meet small blocks, whose rows and results stay in the
@@ -212,10 +213,17 @@ Product::Product(const KernelTable& kernels, PackedMatrix matrix, int64_t pixels
   block_rows_ = std::min(pixels, std::clamp<int64_t>(rows / kTileRows, 2, 40) * kTileRows);
   traits.cycles = static_cast<double>(pixels) * matrix_.cycles_per_row();
   traits.weight_bytes = matrix_.bytes();
+  traits.multiplies = true;
   traits.column_granule = matrix_.shape().groups == 1 ? matrix_.panels()[0].padded_columns : 0;
   add_scratch((block_rows_ + kMostTileRows) * sizeof(std::byte*));
   row_terms_offset_ = add_scratch(block_rows_ * sizeof(int32_t));
   row_scales_offset_ = add_scratch(block_rows_ * sizeof(Affine));
+  if (storage_ == kShort) {
+    const int64_t parts =
+        matrix_.shape().segments * divide_up(matrix_.segment_words(), kSafeWideWords);
+    wide_sums_offset_ =
+        add_scratch(parts * kTileRows * matrix_.panels()[0].padded_columns * sizeof(int32_t));
+  }
 }
 
 size_t Product::add_scratch(size_t bytes) {
@@ -252,12 +260,12 @@ Range Product::first_block(Range pixels) const {
 
 size_t Product::widened_bytes() const {
   const MatrixShape& shape = matrix_.shape();
-  return matrix_.dot() == kPairDot ? 2 * block_rows_ * shape.groups * shape.depth() + Buffer::kSlack
-                                   : 0;
+  return matrix_.widens_input() ? 2 * block_rows_ * shape.groups * shape.depth() + Buffer::kSlack
+                                : 0;
 }
 
 void Product::list_pixels(const Task& task, Source first, int64_t count, std::byte* widened) const {
-  if (matrix_.dot() == kPairDot) {
+  if (matrix_.widens_input()) {
     const int64_t channels = matrix_.shape().groups * matrix_.shape().depth();
     kernels_.widen({first, count, channels, {widened, 2 * channels}});
     first = {widened, 2 * channels};
@@ -273,7 +281,7 @@ void Product::multiply(const Task& task, Range block, const ptrdiff_t* segments,
                 .row_count = block.size(),
                 .segment_count = shape.segments,
                 .segment_words = matrix_.segment_words(),
-                .output_storage = output_size_ == 1 ? kByte : kFloat,
+                .output_storage = storage_,
                 .range = range_};
   std::fill_n(row_table(task) + block.size(), kMostTileRows, row_table(task)[block.size() - 1]);
   auto* const terms = reinterpret_cast<int32_t*>(task.scratch + row_terms_offset_);
@@ -289,7 +297,6 @@ void Product::multiply(const Task& task, Range block, const ptrdiff_t* segments,
   }
   // While one panel is in use, the next is fetched, a little with each step of each tile.
   const bool prefetches = !weights_are_cached || matrix_.bytes() > kernels_.machine.cache_bytes / 3;
-  const int64_t tiles = std::max<int64_t>(1, block.size() / 8);
   const bool finish_each_panel = block.size() * task.columns.size() * output_size_ > kFinishBytes;
 
   for (const PackedMatrix::Panel& panel : matrix_.panels()) {
@@ -302,18 +309,54 @@ void Product::multiply(const Task& task, Range block, const ptrdiff_t* segments,
     }
     matrix_.describe(panel, weights, args);
     args.prefetch = prefetches ? weights + panel.offset + panel.bytes : task.scratch;
-    args.prefetch_step =
-        prefetches ? std::min<int64_t>(64, divide_up(panel.padded_columns * 4, tiles)) : 0;
+    args.prefetch_step = prefetches ? prefetch_step(panel.padded_columns, block.size()) : 0;
     args.output = task.output.target(block.begin, panel.first_column * output_size_);
     if (residual_input_ >= 0) {
       args.residual =
           task.inputs[residual_input_].source(block.begin, panel.first_column * output_size_);
     }
-    matrix_.gemm().multiply(args);
+    if (storage_ == kShort) {
+      multiply_wide(args, panel.padded_columns, task.scratch + wide_sums_offset_);
+    } else {
+      matrix_.gemm().multiply(args);
+    }
     if (finish_each_panel)
       task.finish(block, {panel.first_column, panel.first_column + panel.columns});
   }
   if (!finish_each_panel) task.finish(block, task.columns);
+}
+
+// Sums the depth in parts that cannot overflow: several whole segments, or a piece of a long one.
+void Product::multiply_wide(const GemmArgs& whole, int64_t padded_columns, std::byte* sums) const {
+  const int64_t words = whole.segment_words;
+  const int64_t segments = std::max<int64_t>(1, kSafeWideWords / words);
+  const ptrdiff_t stride = padded_columns * int64_t{sizeof(int32_t)};
+  for (int64_t row = 0; row < whole.row_count; row += kTileRows) {
+    GemmArgs args = whole;
+    args.rows += row;
+    args.row_count = std::min(kTileRows, whole.row_count - row);
+    int64_t parts = 0;
+    for (int64_t segment = 0; segment < whole.segment_count; segment += segments) {
+      for (int64_t word = 0; word < words; word += kSafeWideWords) {
+        const ptrdiff_t piece = whole.segments[segment] + 4 * word;
+        args.segments = word > 0 ? &piece : whole.segments + segment;
+        args.segment_count = std::min(segments, whole.segment_count - segment);
+        args.segment_words = std::min(kSafeWideWords, words - word);
+        args.weights = whole.weights + (segment * words + word) * padded_columns * 2;
+        args.output = {sums + parts++ * kTileRows * stride, stride};
+        matrix_.gemm().multiply(args);
+      }
+    }
+    kernels_.round_wide_sums({{sums, stride},
+                              parts,
+                              kTileRows * stride,
+                              args.row_count,
+                              whole.columns,
+                              reinterpret_cast<const double*>(whole.bias),
+                              whole.multipliers,
+                              {whole.output.data + row * whole.output.stride, whole.output.stride},
+                              range_});
+  }
 }
 
 PlaneId add_pixel_product(Lowering& lowering, PlaneId input, ConstantMatrix matrix,

@@ -39,12 +39,16 @@ class Product : public Routine {
   int64_t block_rows_;
 
  private:
+  void multiply_wide(const GemmArgs& whole, int64_t padded_columns, std::byte* sums) const;
+
   OutputRange range_;
+  Storage storage_;
   int64_t output_size_;
   int64_t pixels_per_scale_;
   int residual_input_ = -1;
   size_t row_terms_offset_;
   size_t row_scales_offset_;
+  size_t wide_sums_offset_ = 0;
 };
 
 struct ConstantMatrix {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu_node.h"
-#include "backends/cpu/routines/fold_result.h"
+#include "backends/cpu/routines/folding.h"
 #include "graph/fail.h"
 #include "ops/reduction.h"
 
@@ -29,12 +29,12 @@ struct Axis {
 
 class Reduce final : public Routine {
  public:
-  Reduce(const KernelTable& kernels, const TensorType& type, Fold fold, Axis axis,
+  Reduce(const KernelTable& kernels, const Folding& folding, Fold fold, Axis axis,
          FoldResult result)
-      : kernels_(kernels.reduce[storage_of(type)]),
+      : kernels_(kernels.reduce[folding.storage()]),
         fold_(fold),
         axis_(axis),
-        size_(static_cast<int64_t>(size_of(type.dtype))),
+        size_(folding.element_size()),
         result_(result) {
     traits = {.name = "reduce", .cycles = axis.cycles(kernels), .column_granule = 64};
   }
@@ -94,8 +94,11 @@ void lower_reduce(Lowering& lowering, const Node& node, ops::Reduce::Kind kind) 
     move.axes.push_back({shape[at], shape.product(at + 1, shape.rank()), stride});
     stride *= shape[at];
   }
-  const auto size = static_cast<int>(size_of(type.dtype));
-  PlaneId input = lowering.input(node.inputs[0]);
+  using Kind = ops::Reduce::Kind;
+  const Fold fold = kind == Kind::max ? kMax : (kind == Kind::min ? kMin : kSum);
+  const Folding folding(type, lowering.type(node.outputs[0]), fold, axis.length, {});
+  const int size = folding.element_size();
+  PlaneId input = folding.input(lowering, node.inputs[0]);
   if (axis.length > 0) {
     input = simplified(move).axes.size() <= 1
                 ? lowering.with_channels(input, axis.channels())
@@ -103,15 +106,11 @@ void lower_reduce(Lowering& lowering, const Node& node, ops::Reduce::Kind kind) 
                                {shape.element_count() / axis.channels(), axis.channels(), size});
   }
 
-  using Kind = ops::Reduce::Kind;
-  const Fold fold = kind == Kind::max ? kMax : (kind == Kind::min ? kMin : kSum);
-  const FoldResults results(type, lowering.type(node.outputs[0]), {});
-  if (fold == kSum) results.check_count(axis.length);
-  auto routine = std::make_unique<Reduce>(lowering.kernels(), type, fold, axis,
-                                          results.of(axis.length, kind == Kind::mean));
+  auto routine = std::make_unique<Reduce>(lowering.kernels(), folding, fold, axis,
+                                          folding.result(axis.length, kind == Kind::mean));
   routine->traits.banded = axis.length > 0;
-  lowering.define(node.outputs[0],
-                  lowering.add(std::move(routine), {input}, {axis.outer, axis.inner, size}));
+  folding.define(lowering, node.outputs[0],
+                 lowering.add(std::move(routine), {input}, {axis.outer, axis.inner, size}));
 }
 
 template <class T>
@@ -119,13 +118,16 @@ class ArgExtreme final : public Routine {
  public:
   ArgExtreme(const KernelTable& kernels, Axis axis, bool largest, size_t index_size)
       : kernels_(kernels.reduce[sizeof(T) == 1 ? kByte : kFloat]),
+        transpose_(kernels.transpose[sizeof(T) / 2]),
         axis_(axis),
         largest_(largest),
         wide_(index_size == sizeof(int64_t)) {
     traits = {.name = "arg_extreme",
               .cycles = 3 * axis.cycles(kernels),
-              .scratch_bytes = axis.inner * sizeof(int32_t),
-              .calls_finish = false};
+              .scratch_bytes = transposes() ? kBlock * (4 + axis.length * sizeof(T))
+                                            : axis.inner * sizeof(int32_t),
+              .calls_finish = false,
+              .strided = false};
   }
 
   std::optional<Range> reads(size_t /*input*/, Range band) const override {
@@ -134,22 +136,36 @@ class ArgExtreme final : public Routine {
 
   void run(const Task& task) const override {
     auto* best = reinterpret_cast<int32_t*>(task.scratch);
-    for (int64_t pixel = task.pixels.begin; pixel < task.pixels.end; ++pixel) {
-      if (axis_.along_rows()) {
-        *best = find_in_row(task.inputs[0].pixel(pixel));
+    const float sign = largest_ ? 1 : -1;
+    const View& input = task.inputs[0];
+    for (int64_t pixel = task.pixels.begin, count = 1; pixel < task.pixels.end; pixel += count) {
+      if (transposes()) {
+        count = std::min(kBlock, task.pixels.end - pixel);
+        const Target columns{task.scratch + 4 * kBlock, kBlock * sizeof(T)};
+        transpose_({input.source(pixel), count, axis_.length, columns});
+        kernels_.best_rows({columns.data, columns.stride}, axis_.length, count, sign, best);
+      } else if (axis_.along_rows()) {
+        *best = find_in_row(input.pixel(pixel));
       } else {
-        kernels_.best_rows(task.inputs[0].source(pixel * axis_.length), axis_.length, axis_.inner,
-                           largest_ ? 1 : -1, best);
+        kernels_.best_rows(input.source(pixel * axis_.length), axis_.length, axis_.inner, sign,
+                           best);
       }
       if (wide_) {
-        std::copy_n(best, axis_.inner, reinterpret_cast<int64_t*>(task.output.pixel(pixel)));
+        std::copy_n(best, count * axis_.inner,
+                    reinterpret_cast<int64_t*>(task.output.pixel(pixel)));
       } else {
-        std::copy_n(best, axis_.inner, reinterpret_cast<int32_t*>(task.output.pixel(pixel)));
+        std::copy_n(best, count * axis_.inner,
+                    reinterpret_cast<int32_t*>(task.output.pixel(pixel)));
       }
     }
   }
 
  private:
+  static constexpr int64_t kBlock = 128;
+
+  // Many short rows, such as a class score per pixel, go faster side by side.
+  bool transposes() const { return axis_.along_rows() && axis_.length <= 128 && axis_.outer >= 16; }
+
   int32_t find_in_row(const std::byte* row) const {
     T extreme{};
     const OutputRange range = sizeof(T) == 1 ? OutputRange{0, 255, 0} : kUnbounded;
@@ -161,6 +177,7 @@ class ArgExtreme final : public Routine {
   }
 
   const ReduceKernels& kernels_;
+  void (*transpose_)(const RowArgs&);
   Axis axis_;
   bool largest_;
   bool wide_;
@@ -172,8 +189,10 @@ void lower_arg_extreme(Lowering& lowering, const Node& node, bool largest) {
   const Shape& shape = inputs[0].shape;
   const int at = std::countr_zero(ops::Reduce::axis_mask({inputs, {}}));
   const Axis axis{shape.product(0, at), shape[at], shape.product(at + 1, shape.rank())};
+  const PlaneId stored = lowering.input(node.inputs[0]);
   const size_t index_size = size_of(lowering.type(node.outputs[0]).dtype);
-  const PlaneId input = lowering.with_channels(lowering.input(node.inputs[0]), axis.channels());
+  const PlaneId input = lowering.with_channels(
+      sizeof(T) == 1 ? stored : lowering.to_float(stored, *inputs[0].type), axis.channels());
   lowering.define(
       node.outputs[0],
       lowering.add(std::make_unique<ArgExtreme<T>>(lowering.kernels(), axis, largest, index_size),
@@ -221,21 +240,19 @@ std::unique_ptr<CpuNode> take_reduction(const NodeContext& context) {
     const bool is_extreme = reduce->kind == Kind::max || reduce->kind == Kind::min;
     require_supported(is_extreme || reduce->kind == Kind::sum || reduce->kind == Kind::mean,
                       "no kernel for this reduction");
-    FoldResults::check(context.input(0).type, context.output().type, is_extreme);
+    context.require_real_values();
     return lowered_by(
         [&node, reduce](Lowering& lowering) { lower_reduce(lowering, node, reduce->kind); });
   }
   if (const auto* arg = node.op.as<ops::ArgExtreme>()) {
     const Storage storage = storage_of(context.input(0).type);
-    require_supported(storage != kShort, "no int16 kernel");
     return lowered_by([&node, arg, storage](Lowering& lowering) {
       (storage == kByte ? lower_arg_extreme<uint8_t> : lower_arg_extreme<float>)(lowering, node,
                                                                                  arg->largest);
     });
   }
   if (const auto* softmax = node.op.as<ops::Softmax>()) {
-    storage_of(context.input(0).type);
-    storage_of(context.output().type);
+    context.require_real_values();
     return lowered_by(
         [&node, softmax](Lowering& lowering) { lower_softmax(lowering, node, *softmax); });
   }

@@ -132,17 +132,25 @@ class Bilinear final : public Resize {
 void lower(Lowering& lowering, const Node& node, const ops::Resize& resize) {
   const ValueId input = node.inputs[0];
   const ValueId output = node.outputs[0];
-  std::unique_ptr<Routine> routine;
-  if (resize.bilinear) {
-    routine = std::make_unique<Bilinear>(lowering.kernels(), resize, lowering.shape(input),
-                                         lowering.shape(output), lowering.type(input),
-                                         lowering.type(output));
-  } else {
-    routine = std::make_unique<Nearest>(lowering.kernels(), resize, lowering.shape(input),
-                                        lowering.shape(output), lowering.type(input));
+  const Shape from = lowering.shape(input);
+  const Shape to = lowering.shape(output);
+  const KernelTable& kernels = lowering.kernels();
+  PlaneId plane = lowering.input(input);
+  if (!resize.bilinear) {
+    return lowering.define(output, lowering.add(std::make_unique<Nearest>(kernels, resize, from, to,
+                                                                          lowering.type(input)),
+                                                {plane}, lowering.plane_for(output)));
   }
-  lowering.define(output, lowering.add(std::move(routine), {lowering.input(input)},
-                                       lowering.plane_for(output)));
+  // int16 goes through floats, with the same results.
+  const TensorType floats;
+  const bool widens =
+      storage_of(lowering.type(input)) == kShort || storage_of(lowering.type(output)) == kShort;
+  const TensorType& result = widens ? floats : lowering.type(output);
+  if (widens) plane = lowering.to_float(plane, lowering.type(input));
+  plane = lowering.add(std::make_unique<Bilinear>(kernels, resize, from, to,
+                                                  widens ? floats : lowering.type(input), result),
+                       {plane}, Lowering::plane_for(to, size_of(result.dtype)));
+  lowering.define(output, widens ? lowering.from_float(plane, lowering.type(output)) : plane);
 }
 
 }  // namespace
@@ -153,7 +161,7 @@ std::unique_ptr<CpuNode> take_resize(const NodeContext& context) {
   const TensorType& from = context.input(0).type;
   const TensorType& to = context.output().type;
   if (resize->bilinear) {
-    require_supported(storage_of(from) != kShort && storage_of(to) != kShort, "no int16 kernel");
+    context.require_real_values();
   } else {
     require_supported(from == to, "no kernel that changes the type as it resizes");
   }

@@ -1,0 +1,47 @@
+// Float 3x3 convolution with fewer multiplies: each tile of the image and each filter is
+// transformed into points, the points are multiplied as separate matrix products, and the result is
+// transformed back. The weights grow to 16/9 or 4 times their size, so it pays only where they are
+// used enough.
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/routines/image_window.h"
+#include "backends/cpu/routines/packed_matrix.h"
+
+namespace veery::cpu {
+
+class WinogradWeights {
+ public:
+  // The fastest form for an output of this shape, or nothing if `direct` is faster. `direct` has a
+  // segment for each of the three rows of taps. Any form is right at every shape.
+  static std::optional<WinogradWeights> choose(const KernelTable& kernels,
+                                               const PackedMatrix& direct, const Shape& output);
+
+  size_t bytes() const;
+  void pack(const Constant& weights, const Value* bias, std::byte* memory);
+  PlaneId add_to(Lowering& lowering, PlaneId input, const ImageWindow& window,
+                 ops::Clamp clamp) const;
+
+ private:
+  friend class Winograd;
+
+  WinogradWeights(const KernelTable& kernels, const WinogradKernels& form,
+                  const PackedMatrix& direct)
+      : kernels_(&kernels), form_(&form), direct_(&direct) {}
+
+  int64_t channels() const { return direct_->shape().depth() / 9; }
+  int64_t points() const { return (form_->tile + 2) * (form_->tile + 2); }
+  double cycles_per_tile() const;
+  // Each panel is its bias, then one matrix of [channel][column] per point.
+  size_t panel_offset(const PackedMatrix::Panel& panel) const {
+    return panel.first_column * (1 + points() * channels()) * sizeof(float);
+  }
+
+  const KernelTable* kernels_;
+  const WinogradKernels* form_;
+  const PackedMatrix* direct_;
+  const std::byte* memory_ = nullptr;
+};
+
+}  // namespace veery::cpu
