@@ -221,6 +221,39 @@ void set_clamped(const Elements& output, int64_t index, int64_t value, Clamp cla
 bool is_boolean(const TensorView& tensor) { return tensor.dtype() == DType::boolean; }
 bool holds_reals(DType dtype) { return is_float(dtype) || is_integer(dtype); }
 
+void compare_strings(Binary::Kind kind, const Operands& operands) {
+  BroadcastCursor at_a(operands.in(0).shape, operands.out().shape);
+  BroadcastCursor at_b(operands.in(1).shape, operands.out().shape);
+  for (uint8_t& result : operands.out().as<uint8_t>()) {
+    const bool equal = operands.in(0).as<std::string_view>()[at_a.next()] ==
+                       operands.in(1).as<std::string_view>()[at_b.next()];
+    result = equal == (kind == Binary::Kind::equal) ? 1 : 0;
+  }
+}
+
+// Sees a complex tensor as one with twice as many real elements, and any other as it is.
+class Parts {
+ public:
+  explicit Parts(const TensorView& tensor)
+      : count(is_complex(tensor.dtype()) ? 2 : 1),
+        type_{count == 1 ? tensor.dtype()
+                         : (tensor.dtype() == DType::complex64 ? DType::float32 : DType::float64)},
+        elements_({&type_, {}, tensor.data}) {}
+
+  double get(int64_t index, int part) const {
+    return part < count ? elements_.stored(index * count + part) : 0;
+  }
+  void set(int64_t index, int part, double value) const {
+    elements_.set_stored(index * count + part, is_integer(type_.dtype) ? std::trunc(value) : value);
+  }
+
+  const int count;
+
+ private:
+  TensorType type_;
+  Elements elements_;
+};
+
 Shape condition_shape(const Select& op, const Operands& operands) {
   Shape shape = operands.in(0).shape;
   if (!op.by_rows || shape.rank() != 1) return shape;
@@ -280,11 +313,15 @@ void Binary::check(const Operands& operands) const {
   const TensorView& output = operands.out();
   const bool numbers = is_number(a) && is_number(b) && is_real(a) == is_real(b);
   const bool logical = kind == Kind::logical_and || kind == Kind::logical_or;
-  require_types(operands, a.dtype() == b.dtype());
+  const bool narrower_slopes = kind == Kind::prelu && a.type->quantized() && b.type->quantized();
+  require_types(operands, a.dtype() == b.dtype() || narrower_slopes);
   if (works_on_bits(kind)) require_types(operands, is_plain_integer(a));
   if (kind == Kind::atan2) require_types(operands, is_real(a));
   if (gives_truth(kind)) {
-    require_types(operands, is_boolean(output) && (is_boolean(a) || (numbers && !logical)));
+    const bool strings =
+        a.dtype() == DType::string && (kind == Kind::equal || kind == Kind::not_equal);
+    require_types(operands,
+                  is_boolean(output) && (is_boolean(a) || strings || (numbers && !logical)));
   } else {
     require_types(operands, numbers && output.dtype() == a.dtype() && is_number(output) &&
                                 is_real(output) == is_real(a));
@@ -296,6 +333,7 @@ void Binary::infer(const Operands& operands) const {
 }
 
 void Binary::evaluate(const Operands& operands) const {
+  if (operands.in(0).dtype() == DType::string) return compare_strings(kind, operands);
   if (loop_binary(*this, operands)) return;
   const Shape& shape = operands.out().shape;
   const bool exact = is_plain_integer(operands.in(0));
@@ -335,12 +373,14 @@ void Cast::check(const Operands& operands) const {
   require_counts(operands, 1);
   const TensorView& input = operands.in(0);
   const TensorView& output = operands.out();
-  const bool from_number = holds_reals(input.dtype()) || is_boolean(input);
+  const bool from_number =
+      holds_reals(input.dtype()) || is_boolean(input) || is_complex(input.dtype());
   // Nothing wraps into a type of under 8 bits.
   const bool to_number = holds_reals(output.dtype()) &&
                          (is_float(output.dtype()) || range_of(output.dtype()).highest >= INT8_MAX);
   require_types(operands, input.dtype() == output.dtype() ||
-                              (from_number && (to_number || is_boolean(output))));
+                              (from_number &&
+                               (to_number || is_boolean(output) || is_complex(output.dtype()))));
 }
 
 void Cast::infer(const Operands& operands) const { operands.out().shape = operands.in(0).shape; }
@@ -350,16 +390,18 @@ void Cast::evaluate(const Operands& operands) const {
   const TensorView& to = operands.out();
   if (from.dtype() == to.dtype()) return copy_elements(from, to);
   if (loop_cast(from, to)) return;
-  const bool exact = !is_float(from.dtype()) && !is_float(to.dtype());
-  const bool truncate = is_integer(to.dtype());
-  const Elements input(from);
-  const Elements output(to);
-  for (int64_t i = 0, count = to.element_count(); i < count; ++i) {
-    if (exact) {
-      output.set_integer(i, input.integer(i));
-    } else {
-      output.set_stored(i, truncate ? std::trunc(input.stored(i)) : input.stored(i));
-    }
+  const auto is_whole = [](DType dtype) { return !is_float(dtype) && !is_complex(dtype); };
+  const int64_t count = to.element_count();
+  if (is_whole(from.dtype()) && is_whole(to.dtype())) {
+    const Elements input(from);
+    const Elements output(to);
+    for (int64_t i = 0; i < count; ++i) output.set_integer(i, input.integer(i));
+    return;
+  }
+  const Parts input(from);
+  const Parts output(to);
+  for (int64_t i = 0; i < count; ++i) {
+    for (int part = 0; part < output.count; ++part) output.set(i, part, input.get(i, part));
   }
 }
 

@@ -30,7 +30,8 @@ void Pool::check(const Operands& operands) const {
   require(size[0] > 0 && size[1] > 0, "the window of {} by {} is empty", size[0], size[1]);
   for (const WindowAxis& axis : window) axis.check();
   check_clamp(clamp);
-  require_types(operands, is_real(operands.in(0)) && is_real(operands.out()) &&
+  require_types(operands, is_number(operands.in(0)) && is_number(operands.out()) &&
+                              is_real(operands.in(0)) == is_real(operands.out()) &&
                               operands.in(0).dtype() == operands.out().dtype());
 }
 
@@ -48,6 +49,7 @@ void Pool::evaluate(const Operands& operands) const {
   const Elements input(operands.in(0));
   const Elements output(operands.out());
   const Totals totals(operands.in(0));
+  const bool whole = is_plain_integer(operands.in(0));
   for_each_pixel(operands.out().shape, [&](int64_t pixel, int64_t image, int64_t y, int64_t x) {
     const std::vector<int64_t> rows = covered(vertical, y);
     const std::vector<int64_t> columns = covered(horizontal, x);
@@ -60,7 +62,10 @@ void Pool::evaluate(const Operands& operands) const {
           result = kind == Kind::max ? std::max(result, input.real(at)) : result + totals.term(at);
         }
       }
-      if (kind == Kind::average) result = totals.average(result, count);
+      if (kind == Kind::average) {
+        result =
+            whole ? std::round(result / static_cast<double>(count)) : totals.average(result, count);
+      }
       output.set_real(pixel * shape[3] + channel, clamp(result));
     }
   });
@@ -93,8 +98,9 @@ void Resize::check(const Operands& operands) const {
   const TensorView& input = operands.in(0);
   const TensorView& output = operands.out();
   require_types(operands,
-                is_number(input) && is_number(output) &&
-                    (bilinear ? input.dtype() == output.dtype() : *input.type == *output.type));
+                bilinear ? is_number(input) && is_number(output) && input.dtype() == output.dtype()
+                         : (is_number(input) || input.dtype() == DType::boolean) &&
+                               *input.type == *output.type);
 }
 
 void Resize::infer(const Operands& operands) const {
@@ -113,6 +119,7 @@ void Resize::evaluate(const Operands& operands) const {
   const auto size = static_cast<int64_t>(size_of(from.dtype()));
   const Elements input(from);
   const Elements output(to);
+  const bool whole = is_plain_integer(to);
   for_each_pixel(to.shape, [&](int64_t pixel, int64_t image, int64_t y, int64_t x) {
     const Sample row = sample(y, from.shape[1], to.shape[1]);
     const Sample column = sample(x, from.shape[2], to.shape[2]);
@@ -129,8 +136,8 @@ void Resize::evaluate(const Operands& operands) const {
         return interpolate(input.real(start(at_row, column.low) + channel),
                            input.real(start(at_row, column.high) + channel), column.weight);
       };
-      output.set_real(pixel * channels + channel,
-                      interpolate(along(row.low), along(row.high), row.weight));
+      const float result = interpolate(along(row.low), along(row.high), row.weight);
+      output.set_real(pixel * channels + channel, whole ? std::round(result) : result);
     }
   });
 }

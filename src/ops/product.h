@@ -1,8 +1,10 @@
 // Convolutions and matrix products. Their arithmetic follows the operands' types (numerics.h):
-//   float      float32 throughout.
+//   float      float32 throughout, or float16.
+//   integer    int8 operands and an int32 output, all without scales.
 //   quantized  Integer input, weights and output; an integer bias at the product of their scales.
 //   dynamic    Float input, bias and output with quantized weights.
-// Weights have one scale, or one per output channel, and may have zero points.
+// Weights have one scale, or one per output channel, and may have zero points. Dynamic ones may
+// instead have one per block.
 #pragma once
 
 #include "graph/op.h"

@@ -7,9 +7,11 @@
 namespace veery::ops {
 namespace {
 
+bool is_blockwise(const TensorView& tensor) { return tensor.type->quantization.block_size > 0; }
+
 bool is_narrow(const TensorView& tensor) {
   return is_integer(tensor.dtype()) && size_of(tensor.dtype()) <= 2 && tensor.type->quantized() &&
-         tensor.type->quantization.block_size == 0;
+         !is_blockwise(tensor);
 }
 
 std::vector<double> factors(const TensorView& tensor, bool as_steps) {
@@ -27,11 +29,20 @@ void check_product_types(const Operands& operands) {
   const TensorView& input = operands.in(0);
   const TensorView& weights = operands.in(1);
   const TensorView& output = operands.out();
-  if (input.dtype() == DType::float32) {
-    const bool dynamic = is_narrow(weights) && size_of(weights.dtype()) == 1;
-    require_types(operands, (weights.dtype() == DType::float32 || dynamic) &&
-                                output.dtype() == DType::float32 &&
-                                (!operands.has(2) || operands.in(2).dtype() == DType::float32));
+  const auto is_plain_byte = [](const TensorView& tensor) {
+    return *tensor.type == TensorType{DType::int8};
+  };
+  if (input.dtype() == DType::float32 || input.dtype() == DType::float16) {
+    const bool dynamic = weights.type->quantized() && size_of(weights.dtype()) == 1;
+    const auto is_like_input = [&](const TensorView& tensor) {
+      return tensor.dtype() == DType::float32 || tensor.dtype() == input.dtype();
+    };
+    require_types(operands, (is_like_input(weights) || dynamic) &&
+                                output.dtype() == input.dtype() &&
+                                (!operands.has(2) || is_like_input(operands.in(2))));
+  } else if (is_plain_byte(input)) {
+    require_types(operands, is_plain_byte(weights) && *output.type == TensorType{DType::int32} &&
+                                !operands.has(2));
   } else {
     require_types(operands, is_narrow(input) && is_number(input) && is_narrow(weights) &&
                                 is_narrow(output) && is_number(output) &&
@@ -46,7 +57,8 @@ void check_product_shapes(const Operands& operands, int channel_axis, int64_t de
           "the bias must have {} elements, one per output channel", channels);
   if (!weights.type->quantized()) return;
   check_quantization(weights);
-  require_supported(weights.type->per_tensor() || weights.type->quantization.axis == channel_axis,
+  require_supported(weights.type->per_tensor() || is_blockwise(weights) ||
+                        weights.type->quantization.axis == channel_axis,
                     "the weights' scales must run along their output channels, axis {}",
                     channel_axis);
   const size_t input_bytes = is_float(operands.in(0).dtype()) ? 1 : size_of(operands.in(0).dtype());
@@ -59,10 +71,11 @@ void check_product_shapes(const Operands& operands, int channel_axis, int64_t de
 ProductArithmetic::ProductArithmetic(const Operands& operands, Clamp clamp, bool quantize_input)
     : operands_(operands), clamp_(clamp), output_(operands.out()) {
   if (operands.has(2)) bias_.emplace(operands.in(2));
-  if (!is_float(operands.in(0).dtype())) {
+  if (!is_float(operands.in(0).dtype()) && operands.in(0).type->quantized()) {
     mode_ = Mode::quantized;
     range_ = clamped_range(*operands.out().type, clamp);
-  } else if (quantize_input && !is_float(operands.in(1).dtype())) {
+  } else if (quantize_input && !is_float(operands.in(1).dtype()) &&
+             operands.in(1).type->quantized()) {
     mode_ = Mode::dynamic;
   }
 }
@@ -72,7 +85,7 @@ std::vector<double> ProductArithmetic::input_factors() const {
 }
 
 std::vector<double> ProductArithmetic::weight_factors() const {
-  return factors(operands_.in(1), mode_ != Mode::floating);
+  return factors(operands_.in(1), mode_ != Mode::floating && !is_blockwise(operands_.in(1)));
 }
 
 void ProductArithmetic::quantize_rows(std::vector<double>& factors, int64_t row_size) {
@@ -91,6 +104,7 @@ void ProductArithmetic::quantize_rows(std::vector<double>& factors, int64_t row_
 }
 
 float ProductArithmetic::weight_scale(int64_t channel) const {
+  if (is_blockwise(operands_.in(1))) return 1;  // The factors hold their scales.
   const TensorType& type = *operands_.in(1).type;
   return type.quantization.scales[type.per_tensor() ? 0 : channel];
 }

@@ -117,7 +117,7 @@ class Importer {
       value.index = id;
       std::string refusal = refusal_of([&] {
         in_context([&] { return describe(graph, id); },
-                   [&] { read_tensor(model_, *table.tensors()->Get(id), source_, value); });
+                   [&] { read_tensor(buffers_, table, value); });
       });
       if (!refusal.empty()) refusals_[graph.index][id] = std::move(refusal);
     }
@@ -195,6 +195,7 @@ class Importer {
 
   Source source_;
   const schema::Model& model_;
+  Buffers buffers_{model_, source_};
   ModuleScope scope_;
   // For each subgraph, why no operator can use some of its tensors.
   std::vector<std::map<ValueId, std::string>> refusals_;

@@ -63,6 +63,7 @@ std::vector<Rule> elementwise_rules() {
       {ABS, unary<U::abs>},
       {CEIL, unary<U::ceil>},
       {COS, unary<U::cos>},
+      {DENSIFY, [](Lowering& op) { op.emit_moved(ops::Cast{}); }},  // Constants are read as dense.
       {DEQUANTIZE, unary<U::identity>},
       {ELU, unary<U::elu>},
       {EXP, unary<U::exp>},

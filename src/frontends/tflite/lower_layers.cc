@@ -30,6 +30,9 @@ ops::Window dilated_window_of(const Options& options) {
 // Early dynamic-range models hold signed weights in tensors that say uint8.
 ValueId weights_of(Lowering& op) {
   const ValueId weights = op.input(1);
+  if (op.type(weights).dtype == DType::float16) {
+    return op.compute(ops::Unary{}, {weights}, {DType::float32});
+  }
   if (op.type(op.input(0)).dtype != DType::float32 || op.type(weights).dtype != DType::uint8) {
     return weights;
   }
@@ -105,7 +108,15 @@ void fully_connected(Lowering& op) {
 
 void batch_matmul(Lowering& op) {
   const auto& options = op.options<schema::BatchMatMulOptions>();
-  op.emit(ops::MatMul{options.adj_x(), options.adj_y()}, {op.input(0), op.input(1)});
+  const ops::MatMul product{options.adj_x(), options.adj_y()};
+  if (op.type(op.output()).dtype != DType::int32)
+    return op.emit(product, {op.input(0), op.input(1)});
+  // The sums of the stored values, whatever their scales.
+  const auto stored = [&](ValueId id) {
+    return op.compute(ops::Cast{}, {id}, {op.type(id).dtype});
+  };
+  const Lowering::Inputs factors{stored(op.input(0)), stored(op.input(1))};
+  op.emit(ops::Cast{}, {op.compute(product, factors, {DType::int32})});
 }
 
 Pool pool_of(Pool::Kind kind, const schema::Pool2DOptions& options) {
@@ -139,7 +150,13 @@ void resize(Lowering& op) {
 
 template <Reduce::Kind kKind>
 void reduce(Lowering& op) {
-  op.emit(Reduce{kKind, op.options<schema::ReducerOptions>().keep_dims()});
+  using enum Reduce::Kind;
+  Reduce::Kind kind = kKind;
+  if (op.type(op.input(0)).dtype == DType::boolean) {
+    if (kind == sum || kind == max) kind = any;
+    if (kind == product || kind == min) kind = all;
+  }
+  op.emit(Reduce{kind, op.options<schema::ReducerOptions>().keep_dims()});
 }
 
 void softmax(Lowering& op) { op.emit(ops::Softmax{op.options<schema::SoftmaxOptions>().beta()}); }

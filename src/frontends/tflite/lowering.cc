@@ -112,7 +112,7 @@ Lower find_rule(Code code, std::string_view name) {
     std::map<std::pair<Code, std::string_view>, Lower> rules;
     for (const auto family :
          {elementwise_rules, layer_rules, movement_rules, rearranging_rules, indexed_rules,
-          normalizing_rules, stablehlo_rules, control_rules, detection_rules}) {
+          normalizing_rules, stablehlo_rules, control_rules, detection_rules, embedding_rules}) {
       for (const Rule& rule : family()) rules[{rule.code, rule.custom_name}] = rule.lower;
     }
     return rules;

@@ -113,6 +113,7 @@ struct Rule {
 };
 
 std::vector<Rule> elementwise_rules();
+std::vector<Rule> embedding_rules();
 std::vector<Rule> layer_rules();
 std::vector<Rule> movement_rules();
 std::vector<Rule> rearranging_rules();

@@ -81,9 +81,11 @@ Source Source::open(const std::filesystem::path& path) {
   if (size == 0) return copy_of({});
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
   if (start == MAP_FAILED) fail_from_errno("map");
-  return {std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); }),
-          {static_cast<const std::byte*>(start), size},
-          [file](size_t offset, std::span<std::byte> part) { file->read(offset, part); }};
+  Source source{std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); }),
+                {static_cast<const std::byte*>(start), size},
+                [file](size_t offset, std::span<std::byte> part) { file->read(offset, part); }};
+  source.folder_ = path.has_parent_path() ? path.parent_path() : ".";
+  return source;
 }
 
 Source Source::copy_of(std::span<const std::byte> bytes) {
@@ -106,10 +108,13 @@ std::shared_ptr<const Constant> Source::constant(std::span<const std::byte> part
     return Constant::copy_of(part);
   }
   const size_t start = part.data() - bytes_.data();
-  return Constant::readable(part.size(),
-                            [read = read_, start](size_t offset, std::span<std::byte> wanted) {
-                              (*read)(start + offset, wanted);
-                            });
+  std::shared_ptr<const Constant>& shared = large_parts_[{start, part.size()}];
+  if (shared) return shared;
+  shared = Constant::readable(part.size(),
+                              [read = read_, start](size_t offset, std::span<std::byte> wanted) {
+                                (*read)(start + offset, wanted);
+                              });
+  return shared;
 }
 
 void Source::charge(size_t size) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 
@@ -16,9 +17,11 @@ class Source {
   static Source copy_of(std::span<const std::byte> bytes);
 
   std::span<const std::byte> bytes() const { return bytes_; }
+  // Of the file as it was named; empty for a copy.
+  const std::filesystem::path& folder() const { return folder_; }
   // Throws unless the range is inside bytes().
   std::span<const std::byte> range(uint64_t offset, uint64_t size) const;
-  // Of a part of bytes(). It outlives the Source.
+  // Of a part of bytes(). It outlives the Source. Tensors that share a large part share it.
   std::shared_ptr<const Constant> constant(std::span<const std::byte> part);
 
   // Counts bytes that are copied out. Tables may share their vectors, so a small file could
@@ -31,6 +34,8 @@ class Source {
   std::shared_ptr<const void> owner_;
   std::span<const std::byte> bytes_;
   std::shared_ptr<const Constant::Read> read_;
+  std::filesystem::path folder_;
+  std::map<std::pair<size_t, size_t>, std::shared_ptr<const Constant>> large_parts_;
   size_t charged_ = 0;
 };
 

@@ -1,9 +1,8 @@
 #include "frontends/tflite/tensors.h"
 
-#include <cmath>
-
+#include "frontends/tflite/constants.h"
+#include "frontends/tflite/quantization.h"
 #include "graph/types.h"
-#include "ops/checks.h"
 
 namespace veery::tflite {
 namespace {
@@ -69,115 +68,40 @@ void read_shape(const schema::Tensor& tensor, Value& value) {
   }
 }
 
-void read_quantization(const schema::QuantizationParameters& table, bool has_data, Value& value) {
-  require_supported(table.details_type() == schema::QuantizationDetails::NONE,
-                    "blockwise, multi-axis and custom quantization are not supported");
-  Quantization quantization{.scales = numbers(table.scale())};
-  const size_t scales = quantization.scales.size();
-  // Old converters wrote a scale of zero for none.
-  if (scales == 0 || (scales == 1 && quantization.scales[0] == 0 && !has_data)) return;
-  const bool usable = std::ranges::all_of(
-      quantization.scales, [](float scale) { return std::isfinite(scale) && scale >= 0; });
-  require(usable, "a scale is negative or not finite");
-
-  const IntegerRange range = range_of(value.type.dtype);
-  quantization.zero_points.reserve(scales);
-  for (const int64_t zero_point : numbers(table.zero_point())) {
-    if (zero_point < std::max<int64_t>(range.lowest, INT32_MIN) ||
-        zero_point > std::min<int64_t>(range.highest, INT32_MAX)) {
-      fail(ErrorKind::invalid_model, "zero point {} is outside {}", zero_point, value.type.dtype);
-    }
-    quantization.zero_points.push_back(static_cast<int32_t>(zero_point));
-  }
-  if (quantization.zero_points.size() <= 1) {
-    const int32_t shared = quantization.zero_points.empty() ? 0 : quantization.zero_points[0];
-    quantization.zero_points.resize(scales, shared);
-  }
-  // Some biases carry the axis of their weights.
-  if (scales > 1 && value.shape.rank() > 1) quantization.axis = table.quantized_dimension();
-  value.type.quantization = std::move(quantization);
-  ops::check_quantization({&value.type, value.shape});
-}
-
-std::span<const std::byte> data_of(const schema::Model& model, const schema::Tensor& tensor,
-                                   const Source& source) {
-  if (tensor.buffer() == 0) return {};
-  const schema::Buffer& buffer = entry(model.buffers(), tensor.buffer(), "buffer");
-  return buffer.offset() > 1 ? source.range(buffer.offset(), buffer.size())
-                             : bytes_of(buffer.data());
-}
-
-std::shared_ptr<const Constant> read_strings(std::span<const std::byte> data, int64_t strings) {
-  const auto number = [&](int64_t index) {
-    int32_t value = 0;
-    require((index + 1) * 4 <= std::ssize(data), "its list of strings is cut short");
-    std::memcpy(&value, &data[index * 4], sizeof value);
-    return int64_t{value};
-  };
-  require(number(0) == strings && number(strings + 1) <= std::ssize(data),
-          "its data does not hold {} strings", strings);
-  const auto characters = Constant::copy_of(data)->load();
-  Buffer views(strings * sizeof(std::string_view));
-  for (int64_t i = 0; i < strings; ++i) {
-    const int64_t first = number(i + 1);
-    const int64_t last = number(i + 2);
-    require(first >= 0 && first <= last && last <= std::ssize(data),
-            "string {} is outside its data", i);
-    views.as<std::string_view>()[i] = {characters->as<char>() + first,
-                                       static_cast<size_t>(last - first)};
-  }
-  return Constant::in_memory(std::move(views), characters);
-}
-
-// Gives each value a byte of its own. The first value is in the lowest bits.
-std::shared_ptr<const Constant> unpacked(std::shared_ptr<const Constant> packed, size_t elements,
-                                         int bits, bool is_signed) {
-  return Constant::computed(elements, [=](std::span<std::byte> whole) {
-    const auto bytes = packed->load();
-    const int sign = is_signed ? 1 << (bits - 1) : 0;
-    for (size_t i = 0; i < whole.size(); ++i) {
-      const int field = (bytes->as<uint8_t>()[i * bits / 8] >> (i * bits % 8)) & ((1 << bits) - 1);
-      whole[i] = static_cast<std::byte>((field ^ sign) - sign);
-    }
-  });
-}
-
-std::shared_ptr<const Constant> read_constant(std::span<const std::byte> data, const Value& value,
-                                              Source& source) {
-  const DType dtype = value.type.dtype;
-  const int64_t elements = value.shape.element_count();
-  require(dtype != DType::resource, "a resource cannot have data");
-  if (dtype == DType::string) {
-    source.charge(data.size());
-    return read_strings(data, elements);
-  }
-  int bits = 8 * static_cast<int>(size_of(dtype));
-  if (dtype == DType::int4 || dtype == DType::uint4) bits = 4;
-  if (dtype == DType::int2) bits = 2;
-  const int64_t size = divide_up(elements * bits, 8);
-  require(std::ssize(data) == size, "it has {} bytes where {} {} needs {}", data.size(), dtype,
-          value.shape, size);
-  if (bits >= 8) return source.constant(data);
-  return unpacked(source.constant(data), elements, bits, range_of(dtype).lowest < 0);
+// Its own quantization is not read, so tensors that name each other cannot recurse.
+std::vector<float> numbers_of(Buffers& buffers, const schema::Tensor& tensor) {
+  Value value;
+  read_shape(tensor, value);
+  value.type.dtype = dtype_of(tensor.type());
+  const StoredBytes data = buffers.of(tensor);
+  require_supported(
+      !data.bytes.empty() && (is_float(value.type.dtype) || is_integer(value.type.dtype)),
+      "its scales and zero points must be constant numbers");
+  data.source.charge(value.shape.element_count() * sizeof(int64_t));
+  const auto elements = read_constant(data, value, tensor.sparsity())->load();
+  return real_values({&value.type, value.shape, elements->data()});
 }
 
 }  // namespace
 
-void read_tensor(const schema::Model& model, const schema::Tensor& tensor, Source& source,
-                 Value& value) {
+void read_tensor(Buffers& buffers, const schema::SubGraph& subgraph, Value& value) {
+  const schema::Tensor& tensor = *subgraph.tensors()->Get(value.index);
   const schema::QuantizationParameters& quantization = or_defaults(tensor.quantization());
-  source.charge(text(tensor.name()).size() +
-                sizeof(int64_t) *
-                    (size_t{1} * count(quantization.scale()) + count(quantization.zero_point())));
+  buffers.source().charge(text(tensor.name()).size() +
+                          sizeof(int64_t) * (size_t{1} * count(quantization.scale()) +
+                                             count(quantization.zero_point())));
   value.name = text(tensor.name());
   read_shape(tensor, value);
   value.type.dtype = dtype_of(tensor.type());
-  const std::span<const std::byte> data = data_of(model, tensor, source);
-  if (is_integer(value.type.dtype)) read_quantization(quantization, !data.empty(), value);
+  const StoredBytes data = buffers.of(tensor);
+  // A sparse constant of nothing but zeros has no bytes.
+  const bool has_data = !data.bytes.empty() || tensor.sparsity() != nullptr;
+  const auto read_numbers = [&](int index) {
+    return numbers_of(buffers, entry(subgraph.tensors(), index, "tensor"));
+  };
+  if (is_integer(value.type.dtype)) read_quantization(quantization, has_data, read_numbers, value);
   require_supported(!tensor.is_variable(), "tensors that keep state are not supported");
-  require_supported(tensor.sparsity() == nullptr, "sparse constants are not supported");
-  require_supported(tensor.external_buffer() == 0, "data in other files is not supported");
-  if (!data.empty()) value.constant = read_constant(data, value, source);
+  if (has_data) value.constant = read_constant(data, value, tensor.sparsity());
 }
 
 }  // namespace veery::tflite

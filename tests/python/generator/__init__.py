@@ -12,6 +12,6 @@ Each combination of the listed values is a test, which draws several models.
 
 from generator.graph import Graph, Tensor, options
 from generator.registry import case
-from generator.values import QUANTIZED, Type
+from generator.values import ALL, FLOATS, QUANTIZED, Type, all_but
 
-__all__ = ["QUANTIZED", "Graph", "Tensor", "Type", "case", "options"]
+__all__ = ["ALL", "FLOATS", "QUANTIZED", "Graph", "Tensor", "Type", "all_but", "case", "options"]

@@ -5,7 +5,7 @@ from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
 from bench import flatbuffer
-from generator.values import BITS, Random, Type
+from generator.values import BITS, Random
 
 
 def options(table, **fields):

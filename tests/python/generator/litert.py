@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import resource
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 MODES = {
@@ -19,10 +20,15 @@ class RefusedError(Exception):
     pass
 
 
+def _read(interpreter, detail):
+    if 0 in detail["shape"]:  # LiteRT may have no memory for it, and then refuses.
+        return np.empty(detail["shape"], detail["dtype"])
+    return interpreter.get_tensor(detail["index"])
+
+
 def run(interpreter, calls):
     """The outputs of each call, from LiteRT's interpreter or Veery's."""
     inputs = interpreter.get_input_details()
-    outputs = [detail["index"] for detail in interpreter.get_output_details()]
     shapes, results = [tuple(detail["shape"]) for detail in inputs], []
     for values in calls:
         for detail, shape, value in zip(inputs, shapes, values, strict=True):
@@ -32,10 +38,12 @@ def run(interpreter, calls):
             interpreter.allocate_tensors()
         shapes = [value.shape for value in values]
         for detail, value in zip(inputs, values, strict=True):
+            if value.dtype == object and not value.shape:
+                value = value.astype(bytes)  # LiteRT would read the object's address.
             if value.size:
                 interpreter.set_tensor(detail["index"], value)
         interpreter.invoke()
-        results.append([interpreter.get_tensor(index) for index in outputs])
+        results.append([_read(interpreter, each) for each in interpreter.get_output_details()])
     return results
 
 

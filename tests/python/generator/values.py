@@ -6,12 +6,23 @@ import ml_dtypes
 import numpy as np
 
 QUANTIZED = ["qint8", "quint8", "qint16"]
+FLOATS = ["float32", "float16"]
+ALL = [
+    *FLOATS,
+    *QUANTIZED,
+    *("bfloat16", "float64", "complex64", "bool", "string"),
+    *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+]
 BITS = {"int4": 4, "uint4": 4, "int2": 2}
 _STORAGE = {
     **{"int4": np.int8, "uint4": np.uint8, "int2": np.int8},
     **{"string": object, "resource": np.int32, "bfloat16": ml_dtypes.bfloat16},
 }
-_WORDS = [b"", b"a", b"b", b"veery", b"two words", "grüß".encode()]
+_WORDS = [b"a", b"b", b"veery", b"two words", "grüß".encode(), b""]
+
+
+def all_but(*names):
+    return [name for name in ALL if name not in names]
 
 
 @dataclass(eq=False)
@@ -88,7 +99,10 @@ class Random:
             kept = whole[self.integer(0, len(whole)) :] if self.chance(0.4) else whole
             return [1 if self.chance(0.25) else dim for dim in kept]
 
-        return [part() for _ in range(count)]
+        parts = [part() for _ in range(count)]
+        # XNNPACK drops the dimensions of one element that meets a scalar.
+        single = all(dim == 1 for shape in parts for dim in shape)
+        return [shape or max(parts) for shape in parts] if single else parts
 
     def type(self, name, bound=4):
         """ "qint8", "quint8" and "qint16" get a scale that reaches to about `bound` either way."""
@@ -104,7 +118,9 @@ class Random:
         """Stored values. `within` bounds the real ones; else a quantized type spans its range."""
         dtype = self.type(dtype)
         if dtype.name == "string":
-            drawn = np.array(_WORDS, object)[self.random.randint(len(_WORDS), size=shape)]
+            # LiteRT cannot be given an empty string as a scalar.
+            words = _WORDS if len(shape) else _WORDS[:-1]
+            drawn = np.array(words, object)[self.random.randint(len(words), size=shape)]
         elif dtype.name == "bool":
             drawn = self.random.randint(2, size=shape)
         elif dtype.scale is not None and within:

@@ -1,0 +1,34 @@
+// Finds a tensor's bytes: in the FlatBuffer, after it, or in another file of the model's folder.
+#pragma once
+
+#include <map>
+
+#include "frontends/tflite/flat.h"
+#include "frontends/tflite/source.h"
+
+namespace veery::tflite {
+
+struct StoredBytes {
+  Source& source;
+  std::span<const std::byte> bytes;  // Of the source; empty if the tensor has no data.
+};
+
+class Buffers {
+ public:
+  Buffers(const schema::Model& model, Source& source);
+
+  Source& source() const { return source_; }
+  StoredBytes of(const schema::Tensor& tensor);
+
+ private:
+  StoredBytes external(uint32_t id);
+  Source& file_of_group(uint32_t group);
+
+  const schema::Model& model_;
+  Source& source_;
+  std::map<uint32_t, const schema::ExternalBuffer*> external_;
+  std::map<uint32_t, Source*> groups_;
+  std::map<std::filesystem::path, Source> files_;
+};
+
+}  // namespace veery::tflite
