@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(veery_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/arrays.cc src/interpreter.cc src/model.cc src/module.cc src/network.cc)
+  src/arrays.cc src/custom.cc src/interpreter.cc src/model.cc src/module.cc src/network.cc)
 target_link_libraries(veery_python PRIVATE veery::veery Python::NumPy)
 set_target_properties(veery_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY veery)
 

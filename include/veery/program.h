@@ -1,11 +1,13 @@
 // A model compiled for backends, with its packed weights. Any number of threads may share one.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "veery/custom_operator.h"
 #include "veery/model.h"
 
 namespace veery {
@@ -21,6 +23,8 @@ struct Options {
   std::vector<std::string> backends{};
   int threads = 1;                // Per session.
   bool keep_all_tensors = false;  // Lets Session::tensor read intermediates; turns fusion off.
+  // By the name in the file. Those that the model does not use are ignored.
+  std::map<std::string, CustomOperator> custom_operators{};
 };
 
 // Where one of the model's operators runs.

@@ -29,8 +29,8 @@ nb::object builtin_dtype(int type_number) {
   return checked(reinterpret_cast<PyObject*>(PyArray_DescrFromType(type_number)));
 }
 
-[[noreturn]] void refuse_type(const TensorInfo& input, nb::handle given) {
-  throw Error(ErrorKind::invalid_argument, "input '" + input.name + "' takes " +
+[[noreturn]] void refuse_type(const TensorInfo& input, const char* role, nb::handle given) {
+  throw Error(ErrorKind::invalid_argument, role + (" '" + input.name) + "' takes " +
                                                std::string(name_of(input.type.dtype)) + ", not " +
                                                nb::str(given).c_str());
 }
@@ -105,7 +105,7 @@ nb::tuple to_tuple(const Shape& shape) {
       checked(PyArray_IntTupleFromIntp(shape.rank(), shape.begin())).release());
 }
 
-InputArray::InputArray(nb::handle value, const TensorInfo& input) {
+InputArray::InputArray(nb::handle value, const TensorInfo& input, const char* role) {
   const bool text = input.type.dtype == DType::string;
   nb::object wanted = numpy_dtype(input.type.dtype);
   if (text) {
@@ -120,16 +120,16 @@ InputArray::InputArray(nb::handle value, const TensorInfo& input) {
                                            NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED, nullptr));
     PyArray_Descr* given = PyArray_DESCR(as_array(array_));
     if (!PyArray_EquivTypes(given, as_descr(wanted))) {
-      refuse_type(input, reinterpret_cast<PyObject*>(given));
+      refuse_type(input, role, reinterpret_cast<PyObject*>(given));
     }
   }
   PyArrayObject* array = as_array(array_);
   const std::span<const int64_t> dims(PyArray_DIMS(array), PyArray_NDIM(array));
   view_ = {&input.type, Shape(dims), PyArray_DATA(array)};
-  if (text) borrow_strings(input);
+  if (text) borrow_strings(input, role);
 }
 
-void InputArray::borrow_strings(const TensorInfo& input) {
+void InputArray::borrow_strings(const TensorInfo& input, const char* role) {
   for (PyObject* element : view_.as<PyObject*>()) {
     if (PyBytes_Check(element)) {
       strings_.emplace_back(PyBytes_AS_STRING(element), PyBytes_GET_SIZE(element));
@@ -139,7 +139,7 @@ void InputArray::borrow_strings(const TensorInfo& input) {
       if (text == nullptr) throw nb::python_error();
       strings_.emplace_back(text, size);
     } else {
-      refuse_type(input, nb::inst_name(element));
+      refuse_type(input, role, nb::inst_name(element));
     }
   }
   view_.data = strings_.data();

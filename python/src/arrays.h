@@ -23,12 +23,12 @@ nb::tuple to_tuple(const Shape& shape);
 // Make and destroy it with the GIL; view() needs none.
 class InputArray {
  public:
-  InputArray(nb::handle value, const TensorInfo& input);
+  InputArray(nb::handle value, const TensorInfo& input, const char* role = "input");
 
   const TensorView& view() const { return view_; }
 
  private:
-  void borrow_strings(const TensorInfo& input);
+  void borrow_strings(const TensorInfo& input, const char* role);
 
   nb::object array_;
   std::vector<std::string_view> strings_;

@@ -148,7 +148,7 @@ class Interpreter {
     return *position;
   }
 
-  std::unique_lock<std::mutex> take_turn(PyObject* error_type) const {
+  std::unique_lock<Turn> take_turn(PyObject* error_type) const {
     if (!allocated_) raise(error_type, "the tensors have no memory: call allocate_tensors() first");
     return network_->take_turn();
   }

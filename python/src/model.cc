@@ -8,6 +8,8 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "custom.h"
+#include "veery/error.h"
 #include "veery/profile.h"
 #include "veery/program.h"
 
@@ -63,6 +65,22 @@ void bind_reports(nb::module_& module) {
               {"backend", "kernel", "operators", "multiply_adds", "seconds"});
 }
 
+void construct_options(Options* self, std::vector<std::string> backends, int threads,
+                       bool keep_all_tensors, const nb::dict& custom_operators) {
+  Options options{std::move(backends), threads, keep_all_tensors};
+  for (const auto& [name, function] : custom_operators) {
+    if (!nb::isinstance<nb::str>(name) || !nb::isinstance<nb::callable>(function)) {
+      throw Error(ErrorKind::invalid_argument,
+                  nb::str("custom_operators maps names to functions, not {!r} to {!r}")
+                      .format(name, function)
+                      .c_str());
+    }
+    options.custom_operators[nb::cast<std::string>(name)] =
+        custom_operator(nb::borrow<nb::callable>(function));
+  }
+  new (self) Options(std::move(options));
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
@@ -76,8 +94,8 @@ void bind_model(nb::module_& module) {
       .def_ro("outputs", &Signature::outputs);
 
   nb::class_<Options>(module, "Options")
-      .def(nb::init<std::vector<std::string>, int, bool>(), "backends"_a, "threads"_a,
-           "keep_all_tensors"_a = false);
+      .def("__init__", &construct_options, "backends"_a, "threads"_a, "keep_all_tensors"_a,
+           "custom_operators"_a);
 
   nb::class_<Model>(module, "Model", "A checked network with its constants.")
       .def_static("load", &Model::load, nb::call_guard<nb::gil_scoped_release>())

@@ -19,8 +19,25 @@ namespace {
 
 }  // namespace
 
+void Turn::lock() {
+  if (holder_.load(std::memory_order_relaxed) == std::this_thread::get_id()) {
+    throw Error(ErrorKind::invalid_argument,
+                "a network cannot be used from inside its own run; use a clone()");
+  }
+  if (!mutex_.try_lock()) {
+    const nb::gil_scoped_release release;
+    mutex_.lock();
+  }
+  holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+}
+
+void Turn::unlock() {
+  holder_.store({}, std::memory_order_relaxed);
+  mutex_.unlock();
+}
+
 Network::Network(const Program& program)
-    : program_(program), session_(program), turn_(std::make_shared<std::mutex>()) {}
+    : program_(program), session_(program), turn_(std::make_shared<Turn>()) {}
 
 Network::Network(const Network& parent, const std::string& key)
     : program_(parent.program_),
@@ -38,14 +55,7 @@ Network Network::clone() const {
   return key_ ? fresh.signature(*key_) : std::move(fresh);
 }
 
-std::unique_lock<std::mutex> Network::take_turn() const {
-  std::unique_lock turn(*turn_, std::try_to_lock);
-  if (!turn) {
-    const nb::gil_scoped_release release;
-    turn.lock();
-  }
-  return turn;
-}
+std::unique_lock<Turn> Network::take_turn() const { return std::unique_lock(*turn_); }
 
 size_t Network::position_of(std::string_view name) const {
   const std::vector<TensorInfo>& inputs = session_.inputs();

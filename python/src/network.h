@@ -3,16 +3,29 @@
 
 #include <nanobind/nanobind.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "arrays.h"
 #include "veery/session.h"
 
 namespace veery::python {
+
+// A mutex that refuses the thread that holds it, as when a custom operator calls its own network.
+class Turn {
+ public:
+  void lock();
+  void unlock();
+
+ private:
+  std::mutex mutex_;
+  std::atomic<std::thread::id> holder_;
+};
 
 class Network {
  public:
@@ -28,7 +41,7 @@ class Network {
 
   const Program& program() const { return program_; }
   // Hold it while using the session, except for inputs() and outputs(), which never change.
-  [[nodiscard]] std::unique_lock<std::mutex> take_turn() const;
+  [[nodiscard]] std::unique_lock<Turn> take_turn() const;
   Session& session() { return session_; }
 
  private:
@@ -40,7 +53,7 @@ class Network {
 
   Program program_;
   Session session_;
-  std::shared_ptr<std::mutex> turn_;
+  std::shared_ptr<Turn> turn_;
   std::optional<std::string> key_;
 };
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from veery import _native
 from veery._native import Model, Network, Placement, Signature, StepProfile, TensorInfo, cpu_tier
@@ -15,11 +15,12 @@ from veery.errors import (
     LimitError,
     UnsupportedError,
 )
-from veery.interpreter import Interpreter, OpResolverType, SignatureRunner
+from veery.interpreter import CustomOperator, Interpreter, OpResolverType, SignatureRunner
 
 __version__ = _native.version()
 __all__ = [
     "BackendError",
+    "CustomOperator",
     "Error",
     "Interpreter",
     "InvalidArgumentError",
@@ -45,12 +46,16 @@ def load(
     signature: str | None = None,
     threads: int = 1,
     backends: Sequence[str] = (),
+    custom_operators: Mapping[str, CustomOperator] | None = None,
 ) -> Network:
     """Compiles the model at a path, or in `bytes`, to something callable on numpy arrays.
 
     `signature` picks one by its key, in place of the main graph. `backends` is the order of
-    preference; when it is empty, VEERY_BACKENDS decides, or else "cpu".
+    preference; when it is empty, VEERY_BACKENDS decides, or else "cpu". `custom_operators` has a
+    function `(inputs, options, state) -> outputs` for each operator that Veery does not know.
     """
     model = Model.from_bytes(source) if isinstance(source, bytes) else Model.load(source)
-    network = Network(model, _native.Options(backends, threads))
+    network = Network(
+        model, _native.Options(backends, threads, False, dict(custom_operators or {}))
+    )
     return network if signature is None else network.signature(signature)

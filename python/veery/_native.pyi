@@ -1,5 +1,5 @@
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,11 @@ class StepProfile:
 
 class Options:
     def __init__(
-        self, backends: Sequence[str], threads: int, keep_all_tensors: bool = False
+        self,
+        backends: Sequence[str],
+        threads: int,
+        keep_all_tensors: bool,
+        custom_operators: dict[str, Callable[..., Any]],
     ) -> None: ...
 
 class Model:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from veery import _native
 from veery.errors import Error
 
 Details = dict[str, Any]
+# From a node's inputs, its options in the file and its state, to its output or a tuple of them.
+CustomOperator = Callable[[list[Any], bytes, dict[Any, Any]], Any]
 
 _SCALAR_CLASSES = {"string": np.bytes_, "resource": np.object_}
 
@@ -75,6 +77,8 @@ class Interpreter(_native.Interpreter):
         experimental_default_delegate_latest_features: bool = False,
         experimental_disable_delegate_node_fusion: bool = False,
         experimental_force_delegate_node_profiling: bool = False,
+        *,
+        custom_operators: Mapping[str, CustomOperator] | None = None,
     ) -> None:
         if experimental_delegates:
             raise ValueError("Veery cannot use LiteRT's delegates; choose with VEERY_BACKENDS")
@@ -87,7 +91,8 @@ class Interpreter(_native.Interpreter):
             raise ValueError(f"unknown op resolver type: {experimental_op_resolver_type!r}")
         backends = ["reference"] if resolver == OpResolverType.BUILTIN_REF.name else []
         self._model = _open(model_path, model_content)
-        options = _native.Options(backends, threads, bool(experimental_preserve_all_tensors))
+        keep_all = bool(experimental_preserve_all_tensors)
+        options = _native.Options(backends, threads, keep_all, dict(custom_operators or {}))
         super().__init__(self._model, options)
 
     def get_input_details(self) -> list[Details]:

@@ -2,7 +2,9 @@
 // compiling it can report all such operators at once.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "graph/fail.h"
 #include "graph/op.h"
@@ -13,6 +15,8 @@ struct StandIn {
   static constexpr std::string_view kName = "stand_in";
   static constexpr bool kHasEffects = true;
   std::string reason;  // With the way out, where there is one.
+  // Set for a custom operator that a function of the user's could compute.
+  std::optional<std::vector<std::byte>> custom_options{};
 
   void check(const Operands& /*operands*/) const {}
   void evaluate(const Operands& /*operands*/, Host& /*host*/) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/fail.h"
+#include "ops/custom.h"
 #include "ops/stand_in.h"
 #include "passes/passes.h"
 #include "runtime/plan_builder.h"
@@ -15,6 +16,27 @@ namespace {
 size_t plan_capacity(const Segment& segment) {
   constexpr size_t kCachedNodes = 4096;
   return std::max<size_t>(8, kCachedNodes / segment.nodes.size());
+}
+
+void use_custom_operator(Module& module, const std::string& name, const CustomOperator& function) {
+  if (!function) fail(ErrorKind::invalid_argument, "custom operator '{}' has no function", name);
+  const auto shared = std::make_shared<const CustomOperator>(function);
+  for (Graph& graph : module.graphs) {
+    for (Node& node : graph.nodes) {
+      if (graph.operator_names[node.origin] != name) continue;
+      const auto* stand_in = node.op.as<ops::StandIn>();
+      if (stand_in == nullptr) {
+        fail(ErrorKind::invalid_argument,
+             "Veery computes {} itself; remove it from custom_operators",
+             graph.describe(node.origin));
+      }
+      if (!stand_in->custom_options) continue;
+      std::vector<TensorInfo> outputs;
+      for (const ValueId id : node.outputs) outputs.emplace_back(graph.values[id]);
+      node.op =
+          ops::Custom{shared, *stand_in->custom_options, std::move(outputs), module.state_count++};
+    }
+  }
 }
 
 void refuse_stand_ins(const Module& module) {
@@ -44,9 +66,15 @@ void refuse_stand_ins(const Module& module) {
 
 }  // namespace
 
-Executable::Executable(const Module& module, std::vector<std::unique_ptr<const Backend>> backends,
+Executable::Executable(const Module& source, std::vector<std::unique_ptr<const Backend>> backends,
                        const Options& options)
-    : backends_(std::move(backends)), state_count_(module.state_count), threads_(options.threads) {
+    : backends_(std::move(backends)), threads_(options.threads) {
+  std::optional<Module> customized;  // Copied only if it changes.
+  for (const auto& [name, function] : options.custom_operators) {
+    use_custom_operator(customized ? *customized : customized.emplace(source), name, function);
+  }
+  const Module& module = customized ? *customized : source;
+  state_count_ = module.state_count;
   refuse_stand_ins(module);
   for (Graph& graph : with_calls_inlined(module)) {
     run_passes(graph, {.keep_source_values = options.keep_all_tensors});

@@ -19,7 +19,7 @@ using PlanKey = std::vector<int64_t>;
 class Executable {
  public:
   // `backends` is in order of preference, and its last one takes every node.
-  Executable(const Module& module, std::vector<std::unique_ptr<const Backend>> backends,
+  Executable(const Module& source, std::vector<std::unique_ptr<const Backend>> backends,
              const Options& options);
 
   const std::deque<Schedule>& schedules() const { return schedules_; }

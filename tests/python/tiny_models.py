@@ -26,12 +26,16 @@ def tensor(name, shape, dtype="float32", **fields):
 
 
 def build(tensors, operators, inputs, outputs, buffers=(), signatures=None):
-    """An operator is (name, inputs, outputs); a name that is not built in is a custom one."""
+    """An operator is (name, inputs, outputs).
+
+    A name that is not built in is a custom one, and the bytes of its options may follow.
+    """
     codes, nodes = [], []
-    for name, reads, writes in operators:
+    for name, reads, writes, *options in operators:
         code = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
         custom = name if code == schema.BuiltinOperator.CUSTOM else None
         nodes.append(schema.OperatorT(opcodeIndex=len(codes), inputs=reads, outputs=writes))
+        nodes[-1].customOptions = list(b"".join(options))
         codes.append(
             schema.OperatorCodeT(
                 deprecatedBuiltinCode=min(code, 127), builtinCode=code, customCode=custom

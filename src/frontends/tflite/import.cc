@@ -161,17 +161,25 @@ class Importer {
         table.large_custom_options_offset() > 1
             ? source_.range(table.large_custom_options_offset(), table.large_custom_options_size())
             : bytes_of(table.custom_options())};
+    const auto require_operands = [&] {
+      require_usable(graph, site.inputs);
+      require_usable(graph, site.outputs);
+    };
     const auto nodes_before = std::ssize(graph.nodes);
     std::string refusal = refusal_of([&] {
       const Lower lower = find_rule(code, graph.operator_names[origin]);
-      require_usable(graph, site.inputs);
-      require_usable(graph, site.outputs);
+      require_operands();
       Lowering lowering(scope_, graph, site);
       lower(lowering);
     });
     if (refusal.empty()) return;
     graph.nodes.erase(graph.nodes.begin() + nodes_before, graph.nodes.end());
-    graph.nodes.push_back({ops::StandIn{std::move(refusal)}, site.inputs, site.outputs, origin});
+    ops::StandIn stand_in{std::move(refusal)};
+    if (code == Code::CUSTOM && refusal_of(require_operands).empty()) {
+      source_.charge(site.custom_options.size());
+      stand_in.custom_options.emplace(site.custom_options.begin(), site.custom_options.end());
+    }
+    graph.nodes.push_back({std::move(stand_in), site.inputs, site.outputs, origin});
   }
 
   void read_signature(const schema::SignatureDef& table) {

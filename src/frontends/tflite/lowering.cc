@@ -128,8 +128,8 @@ Lower find_rule(Code code, std::string_view name) {
                     "this is a TensorFlow operator; convert the model again with TFLITE_BUILTINS "
                     "only, without SELECT_TF_OPS");
   fail(ErrorKind::unsupported,
-       "Veery does not know this custom operator; convert the model again with built-in operators "
-       "only");
+       "Veery does not know this custom operator; give a function for it in custom_operators "
+       "(Python or C++), or convert the model again with built-in operators only");
 }
 
 }  // namespace veery::tflite
