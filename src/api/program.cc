@@ -23,11 +23,12 @@ std::vector<std::string> default_backends() {
   return names;
 }
 
-std::vector<std::unique_ptr<const Backend>> make_backends(const std::vector<std::string>& names) {
+std::vector<std::unique_ptr<const Backend>> make_backends(const std::vector<std::string>& names,
+                                                          int threads) {
   std::vector<std::unique_ptr<const Backend>> backends;
   for (const std::string& name : names) {
     if (name == "cpu") {
-      backends.push_back(make_cpu_backend(cpu::chosen_tier()));
+      backends.push_back(make_cpu_backend(cpu::chosen_tier(), threads));
     } else if (name == "reference") {
       backends.push_back(make_reference_backend());
     } else {
@@ -49,7 +50,9 @@ Program::Program(const Model& model, const Options& options) : model_(model) {
   }
   executable_ = std::make_shared<Executable>(
       *model.module_,
-      make_backends(options.backends.empty() ? default_backends() : options.backends), options);
+      make_backends(options.backends.empty() ? default_backends() : options.backends,
+                    options.threads),
+      options);
 }
 
 std::vector<Placement> Program::placements() const {

@@ -7,6 +7,7 @@
 #include "backends/cpu/cpu_node.h"
 #include "backends/cpu/rewrites.h"
 #include "graph/fail.h"
+#include "runtime/flush_denormals.h"
 
 namespace veery {
 namespace cpu {
@@ -14,8 +15,8 @@ namespace {
 
 std::unique_ptr<CpuNode> take(const NodeContext& context) {
   for (const auto family :
-       {take_convolution, take_matmul, take_selection, take_elementwise, take_movement, take_gather,
-        take_pool, take_reduction, take_resize, take_spectral}) {
+       {take_convolution, take_nibble_matmul, take_matmul, take_selection, take_elementwise,
+        take_movement, take_gather, take_pool, take_reduction, take_resize, take_spectral}) {
     if (auto taken = family(context)) return taken;
   }
   return nullptr;
@@ -23,7 +24,7 @@ std::unique_ptr<CpuNode> take(const NodeContext& context) {
 
 class CpuRun final : public CompiledRun {
  public:
-  CpuRun(const KernelTable& kernels, const Graph& graph, NodeRun nodes)
+  CpuRun(const KernelTable& kernels, const Graph& graph, NodeRun nodes, int threads)
       : kernels_(kernels), nodes_(nodes) {
     // One block in running order, so that a kernel's prefetch runs on into the next one's weights.
     std::vector<size_t> offsets{0};
@@ -33,9 +34,22 @@ class CpuRun final : public CompiledRun {
       offsets.push_back(offsets.back() + round_up(bytes, Buffer::kAlignment));
     }
     weights_ = Buffer(offsets.back());
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      in_context([&] { return graph.describe(nodes[i]->origin); },
-                 [&] { taken_[nodes[i]]->pack(weights_.data() + offsets[i]); });
+    constexpr size_t kBytesPerThread = size_t{1}
+                                       << 20;  // Less is done before a thread has started.
+    ThreadPool pool(
+        static_cast<int>(std::min<size_t>(threads, 1 + weights_.size() / kBytesPerThread)));
+    std::vector<std::exception_ptr> errors(nodes.size());
+    pool.run(static_cast<int>(nodes.size()), [&](int i, int /*thread*/) {
+      try {
+        const FlushDenormals same_on_every_thread;
+        in_context([&] { return graph.describe(nodes[i]->origin); },
+                   [&] { taken_.at(nodes[i])->pack(weights_.data() + offsets[i]); });
+      } catch (...) {
+        errors[i] = std::current_exception();
+      }
+    });
+    for (const std::exception_ptr& error : errors) {
+      if (error) std::rethrow_exception(error);
     }
   }
 
@@ -67,7 +81,7 @@ class CpuRun final : public CompiledRun {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const Tier* tier) : tier_(tier) {}
+  CpuBackend(const Tier* tier, int threads) : tier_(tier), threads_(threads) {}
 
   std::string_view name() const override { return "cpu"; }
 
@@ -82,18 +96,19 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<const CompiledRun> compile(const Graph& graph, NodeRun nodes) const override {
-    return std::make_unique<CpuRun>(tier_->kernels, graph, nodes);
+    return std::make_unique<CpuRun>(tier_->kernels, graph, nodes, threads_);
   }
 
  private:
   const Tier* tier_;
+  int threads_;
 };
 
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier) {
-  return std::make_unique<cpu::CpuBackend>(tier);
+std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier, int threads) {
+  return std::make_unique<cpu::CpuBackend>(tier, threads);
 }
 
 }  // namespace veery

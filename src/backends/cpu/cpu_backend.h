@@ -6,7 +6,7 @@
 
 namespace veery {
 
-// With no tier, it refuses every node.
-std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier);
+// With no tier, it refuses every node. `threads` pack the weights.
+std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier, int threads = 1);
 
 }  // namespace veery

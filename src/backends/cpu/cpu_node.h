@@ -49,8 +49,9 @@ std::unique_ptr<CpuNode> lowered_by(Lower lower) {
   return std::make_unique<Plain>(std::move(lower));
 }
 
-// One per file in routines/. Each returns null for a primitive of another family.
+// One per file in routines/. Each returns null for a node that is not of its kind.
 std::unique_ptr<CpuNode> take_convolution(const NodeContext& context);
+std::unique_ptr<CpuNode> take_nibble_matmul(const NodeContext& context);
 std::unique_ptr<CpuNode> take_matmul(const NodeContext& context);
 std::unique_ptr<CpuNode> take_selection(const NodeContext& context);
 std::unique_ptr<CpuNode> take_elementwise(const NodeContext& context);

@@ -86,6 +86,22 @@ struct GemmKernels {
   int panel_vectors;  // The widest panel.
 };
 
+// Dynamic-range rows, as the best dot reads them, against one panel of 4-bit weights. The panel
+// holds floats per column: the bias, and the sum of its real weights. Then each block has a
+// sixteenth of its scale per column, and a Dot's weights in which each byte has two: for one word
+// in the low half, and for the next in the high.
+struct NibbleArgs {
+  Source input;
+  int64_t rows;
+  const Affine* row_quantization;
+  const std::byte* panel;
+  int64_t blocks;
+  int64_t block_words;
+  int64_t columns;  // May go on past the panel.
+  Target output;
+  OutputRange range;
+};
+
 // One output row of a depthwise convolution. A word holds a column of taps of one channel, from as
 // many consecutive `rows` as the dot takes (1, 3 or 2); each such set of rows is a group.
 struct DepthwiseArgs {
@@ -256,6 +272,8 @@ struct KernelTable {
   void (*depthwise_shorts)(const DepthwiseArgs&);  // A pair dot from int16 to int32 sums.
   void (*round_wide_sums)(const WideSumArgs&);
   WinogradKernels winograd[2];
+  void (*multiply_nibbles)(const NibbleArgs&);
+  int64_t nibble_columns;  // Of a panel.
 
   PointwiseKernels pointwise;
   ReduceKernels reduce[kStorageCount];  // Float and byte only, as is resize.

@@ -66,6 +66,26 @@ TEST(CpuKernels, ProductByConstant) {
   });
 }
 
+TEST(CpuKernels, FourBitWeights) {
+  for_random_graphs({dynamic}, 30, [](RandomGraph& g) {
+    const int block = g.pick({8, 32, 128});
+    const int blocks = g.between(1, 4);
+    const bool blockwise = g.chance(0.7);
+    const Shape shape{g.channels(130), block * blocks};
+    TensorType type{DType::int4, {.block_size = blockwise ? block : 0}};
+    for (int64_t i = shape[0] * (blockwise ? blocks : 1); i > 0; --i) {
+      type.quantization.scales.push_back(g.real(blockwise ? -0.02F : 0.01F, 0.02F));
+      type.quantization.zero_points.push_back(0);
+    }
+    const Tensor weights(type, shape);
+    for (int8_t& weight : weights.view().as<int8_t>())
+      weight = static_cast<int8_t>(g.between(-8, 7));
+    g.add(ops::MatMul{.transpose_b = true, .clamp = g.clamp()},
+          {g.input({g.pick({1, 2, 7, 30}), shape[1]}), g.constant(weights),
+           g.constant({}, {shape[0]})});
+  });
+}
+
 TEST(CpuKernels, Int16SumsPastThirtyTwoBits) {
   for (const int64_t depth : {510, 511, 3000}) {
     RandomGraph g(0, int16);

@@ -49,6 +49,19 @@ VEERY_INLINE void store(const GemmArgs& args, int64_t first, const Value& value)
   const Target output = args.output;
   const int64_t rows = args.row_count - first;
   const int64_t columns = args.columns;
+  // Where narrow rows of bytes lie end to end, the tile is rounded and stored in whole vectors.
+  if constexpr (sizeof(T) == 1 && kVectors < 4 && kRows * kVectors % 4 == 0) {
+    if (rows >= kRows && columns == kVectors * kLanes && output.stride == columns) {
+      repeat<kRows * kVectors / 4>([&](int i) VEERY_LAMBDA {
+        const auto at = [&](int j) VEERY_LAMBDA {
+          return value((4 * i + j) / kVectors, (4 * i + j) % kVectors);
+        };
+        hn::StoreU(writer.rounder()(at(0), at(1), at(2), at(3)), kU8,
+                   as<uint8_t>(output.data + first * columns) + i * kVectorBytes);
+      });
+      return;
+    }
+  }
   repeat<kRows>([&](int r) VEERY_LAMBDA {
     if (r > 1 && r >= rows) return;
     F32 values[kVectors];

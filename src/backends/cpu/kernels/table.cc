@@ -10,6 +10,7 @@ KernelTable kernel_table() {
   add_pointwise_kernels(table);
   add_reduce_kernels(table);
   add_winograd_kernels(table);
+  add_nibble_kernels(table);
   add_layout_kernels(table);
   add_spectral_kernels(table);
   return table;
