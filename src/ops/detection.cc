@@ -5,11 +5,10 @@
 
 #include "ops/checks.h"
 #include "ops/elements.h"
+#include "ops/suppression.h"
 
 namespace veery::ops {
 namespace {
-
-using Corners = std::array<float, 4>;  // Top, left, bottom, right.
 
 struct Detection {
   int64_t box = 0;
@@ -61,15 +60,6 @@ class Ranking {
   std::vector<float> best_;
   float threshold_;
 };
-
-float overlap(const Corners& a, const Corners& b) {
-  const float area_a = (a[2] - a[0]) * (a[3] - a[1]);
-  const float area_b = (b[2] - b[0]) * (b[3] - b[1]);
-  if (area_a <= 0 || area_b <= 0) return 0;
-  const float height = std::max(std::min(a[2], b[2]) - std::max(a[0], b[0]), 0.0F);
-  const float width = std::max(std::min(a[3], b[3]) - std::max(a[1], b[1]), 0.0F);
-  return height * width / (area_a + area_b - height * width);
-}
 
 // The `count` best by score, and among equals the earliest.
 void keep_best(std::vector<Detection>& detections, int64_t count) {

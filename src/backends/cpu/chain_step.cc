@@ -53,7 +53,7 @@ struct ChainStep final : Step {
     }
     const Stage& stage = *command.stage;
     stage.routine->run({command.pixels, command.columns, views, output, own + routine_scratch,
-                        stage.epilogue.data(), stage.epilogue.size()});
+                        stage.epilogue.data(), stage.epilogue.size(), &context.host});
   }
 
   std::vector<Stage> stages;

@@ -257,6 +257,20 @@ struct ResizeKernels {
 // bit-reversed order. `twiddles` is (cos, sin) of -2 pi k / length for k below length / 2.
 using FftKernel = void (*)(float* real, float* imaginary, int64_t length, const float* twiddles);
 
+struct ActivationArgs;  // These are in recurrent_args.h.
+struct LstmArgs;
+struct SvdfArgs;
+
+struct RecurrentKernels {
+  // From a step's two kinds of sums, updates `cells` and writes the output before any projection.
+  void (*lstm_step)(const LstmArgs&, const float* from_input, const float* from_output,
+                    float* cells, float* hidden);
+  void (*activate_sum)(const ActivationArgs&, const float* a, const float* b, int64_t count,
+                       float* output);
+  // Adds `features` to the history, and writes each filter's weighted sum of that.
+  void (*svdf_step)(const SvdfArgs&, const float* features, float* history, float* sums);
+};
+
 // What planning assumes about the processor.
 struct Machine {
   size_t cache_bytes;      // Of one core's second level.
@@ -287,6 +301,7 @@ struct KernelTable {
   // By log2 of the element size. Output row c is input column c.
   void (*transpose[3])(const RowArgs&);
 
+  RecurrentKernels recurrent;
   FftKernel fft;
   void (*magnitude)(const float* pairs, int64_t count, float* output);
 

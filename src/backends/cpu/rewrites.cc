@@ -17,6 +17,7 @@ void remove_unread_stages(StageGraph& graph) {
   std::vector<int> readers = graph.reader_counts();
   for (auto stage = graph.stages.rbegin(); stage != graph.stages.rend(); ++stage) {
     if (readers[stage->output] > 0 || graph.planes[stage->output].buffer >= 0) continue;
+    if (stage->routine && stage->routine->traits.keeps_state) continue;
     for (const PlaneId input : stage->inputs) --readers[input];
     stage->output = kNoPlane;
   }

@@ -11,6 +11,10 @@
 
 #include "backends/cpu/kernel_table.h"
 
+namespace veery {
+class Host;
+}  // namespace veery
+
 namespace veery::cpu {
 
 struct Range {
@@ -41,6 +45,7 @@ struct Task {
   std::byte* scratch;
   const PointwiseOp* epilogue;
   size_t epilogue_size;
+  Host* host = nullptr;  // For a routine that keeps state.
 
   // Applies the epilogue to a block of the output that has just been written.
   void finish(Range block_pixels, Range block_columns) const;
@@ -55,9 +60,10 @@ struct RoutineTraits {
   size_t weight_bytes = 0;
   bool multiplies = false;  // It is its nodes' convolution or product.
   bool calls_finish = true;
-  bool strided = true;     // Otherwise the pixels of all its planes must be dense.
-  bool banded = true;      // Otherwise Task::pixels only names a share of the work.
-  bool may_throw = false;  // It then runs whole, on the calling thread.
+  bool strided = true;       // Otherwise the pixels of all its planes must be dense.
+  bool banded = true;        // Otherwise Task::pixels only names a share of the work.
+  bool may_throw = false;    // It then runs whole, on the calling thread.
+  bool keeps_state = false;  // It must run even if nothing reads its output.
 };
 
 class Routine {

@@ -2,6 +2,7 @@
 
 #include "frontends/tflite/lowering.h"
 #include "frontends/tflite/source.h"
+#include "frontends/tflite/states.h"
 #include "frontends/tflite/tensors.h"
 #include "ops/stand_in.h"
 
@@ -152,6 +153,7 @@ class Importer {
     if (graph.index == 0 && std::ranges::none_of(graph.nodes, is_stand_in)) {
       require_usable(graph, graph.outputs);
     }
+    connect_states(scope_, graph);
     fill_unwritten(graph);
   }
 

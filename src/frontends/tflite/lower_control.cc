@@ -51,18 +51,11 @@ void call_once(Lowering& op) {
   op.emit(ops::CallOnce{subgraph, op.scope().slot(fmt::format("once {}", subgraph))});
 }
 
-// A handle is known from its names alone, so it is a constant.
 void variable_handle(Lowering& op) {
   const auto& options = op.options<schema::VarHandleOptions>();
   const std::string_view container = text(options.container());
-  const int32_t slot = op.scope().slot(
+  op.define_handle(
       fmt::format("variable {} {}{}", container.size(), container, text(options.shared_name())));
-  Value& handle = op.graph().values[op.output()];
-  require(handle.type.dtype == DType::resource && !handle.constant,
-          "its output must be a resource of its own");
-  handle.shape = {};
-  handle.shape_signature.clear();
-  handle.constant = Constant::copy_of(std::as_bytes(std::span(&slot, 1)));
 }
 
 }  // namespace

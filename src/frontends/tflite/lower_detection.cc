@@ -1,53 +1,14 @@
-// The rule for the custom operator that ends SSD detectors.
-#include <flatbuffers/flexbuffers.h>
-
-#include <optional>
-
+// Rules for the operators that end detectors.
 #include "frontends/tflite/lowering.h"
+#include "frontends/tflite/named_numbers.h"
 #include "ops/detection.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/reduction.h"
+#include "ops/suppression.h"
 
 namespace veery::tflite {
 namespace {
-
-// Custom options: a FlexBuffer that maps names to numbers.
-class NamedNumbers {
- public:
-  explicit NamedNumbers(std::span<const std::byte> options)
-      : bytes_(Constant::copy_of(options)->load()) {
-    std::vector<uint8_t> visited;  // Keeps the time linear where entries share their values.
-    require(bytes_->size() <= kMaxBytes &&
-                flexbuffers::VerifyBuffer(bytes_->as<uint8_t>(), bytes_->size(), &visited) &&
-                root().IsMap(),
-            "its options are damaged");
-  }
-
-  float real(const char* name, std::optional<double> otherwise = {}) const {
-    return static_cast<float>(number(name, otherwise));
-  }
-  int integer(const char* name, std::optional<double> otherwise = {}) const {
-    const double value = number(name, otherwise);
-    require(value >= 0 && value <= INT32_MAX, "option {} cannot be {}", name, value);
-    return static_cast<int>(value);
-  }
-
- private:
-  static constexpr size_t kMaxBytes = 1 << 16;
-
-  flexbuffers::Reference root() const {
-    return flexbuffers::GetRoot(bytes_->as<uint8_t>(), bytes_->size());
-  }
-  double number(const char* name, std::optional<double> otherwise) const {
-    const flexbuffers::Reference value = root().AsMap()[name];
-    if (value.IsNull() && otherwise) return *otherwise;
-    require(value.IsNumeric() || value.IsBool(), "option {} must be a number", name);
-    return value.AsDouble();
-  }
-
-  std::shared_ptr<const Buffer> bytes_;
-};
 
 ValueId best_scores(Lowering& op, int classes) {
   const ValueId scores = op.input(1);
@@ -82,7 +43,12 @@ void detection_post_process(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> detection_rules() {
-  return {{Code::CUSTOM, detection_post_process, "TFLite_Detection_PostProcess"}};
+  constexpr Lower kSuppress = [](Lowering& op) { op.emit(ops::NonMaxSuppression{}); };
+  return {
+      {Code::CUSTOM, detection_post_process, "TFLite_Detection_PostProcess"},
+      {Code::NON_MAX_SUPPRESSION_V4, kSuppress},
+      {Code::NON_MAX_SUPPRESSION_V5, kSuppress},
+  };
 }
 
 }  // namespace veery::tflite

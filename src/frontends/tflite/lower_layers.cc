@@ -1,5 +1,6 @@
 // Rules for operators that combine many elements: products, pools, resizes and reductions.
 #include "frontends/tflite/lowering.h"
+#include "frontends/tflite/window.h"
 #include "ops/elementwise.h"
 #include "ops/image.h"
 #include "ops/movement.h"
@@ -12,14 +13,6 @@ namespace {
 
 using ops::Pool;
 using ops::Reduce;
-
-ops::Window window_of(schema::Padding padding, int stride_h, int stride_w, int dilation_h = 1,
-                      int dilation_w = 1) {
-  require(padding == schema::Padding::SAME || padding == schema::Padding::VALID,
-          "padding {} does not exist", static_cast<int>(padding));
-  const auto kind = padding == schema::Padding::SAME ? ops::Padding::same : ops::Padding::given;
-  return {{{stride_h, dilation_h, kind}, {stride_w, dilation_w, kind}}};
-}
 
 template <class Options>
 ops::Window dilated_window_of(const Options& options) {

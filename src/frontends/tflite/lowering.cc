@@ -75,6 +75,16 @@ ValueId Lowering::stored_scalar(ValueId like, double stored) {
   return graph_.add_value(type(like), {}, Constant::in_memory(std::move(scalar)));
 }
 
+void Lowering::define_handle(const std::string& key, const Shape& shape) {
+  const int32_t slot = scope_.slot(key);
+  Value& handle = graph_.values[output()];
+  require(handle.type.dtype == DType::resource && !handle.constant,
+          "its output must be a resource of its own");
+  handle.shape = shape;
+  handle.shape_signature.assign(shape.begin(), shape.end());
+  handle.constant = Constant::copy_of(std::as_bytes(std::span(&slot, 1)));
+}
+
 ops::Clamp Lowering::clamp_of(schema::ActivationFunctionType activation) {
   using enum schema::ActivationFunctionType;
   switch (activation) {
@@ -111,7 +121,8 @@ Lower find_rule(Code code, std::string_view name) {
   static const auto kRules = [] {
     std::map<std::pair<Code, std::string_view>, Lower> rules;
     for (const auto family :
-         {elementwise_rules, layer_rules, movement_rules, rearranging_rules, indexed_rules,
+         {elementwise_rules, layer_rules, window_rules, signal_rules, table_rules, random_rules,
+          lstm_rules, recurrent_rules, movement_rules, rearranging_rules, indexed_rules,
           normalizing_rules, stablehlo_rules, control_rules, detection_rules, embedding_rules}) {
       for (const Rule& rule : family()) rules[{rule.code, rule.custom_name}] = rule.lower;
     }

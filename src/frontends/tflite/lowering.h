@@ -41,6 +41,7 @@ class Lowering {
 
   ModuleScope& scope() const { return scope_; }
   Graph& graph() const { return graph_; }
+  const schema::Operator& table() const { return site_.table; }
   std::span<const std::byte> custom_options() const { return site_.custom_options; }
   template <class T>
   const T& options() const {
@@ -85,9 +86,12 @@ class Lowering {
   ValueId integers(const std::vector<int32_t>& values);
   ValueId zero_like(ValueId id);  // A scalar of its type that stands for zero.
   ValueId stored_scalar(ValueId like, double stored);
+  // Makes the output a resource for the slot that goes by `key`. That is known from the file
+  // alone, so it is a constant.
+  void define_handle(const std::string& key, const Shape& shape = {});
+  static ops::Clamp clamp_of(schema::ActivationFunctionType activation);
 
  private:
-  static ops::Clamp clamp_of(schema::ActivationFunctionType activation);
   void emit_activated(Op op, Inputs inputs, schema::ActivationFunctionType activation);
 
   ModuleScope& scope_;
@@ -115,6 +119,12 @@ struct Rule {
 std::vector<Rule> elementwise_rules();
 std::vector<Rule> embedding_rules();
 std::vector<Rule> layer_rules();
+std::vector<Rule> window_rules();
+std::vector<Rule> signal_rules();
+std::vector<Rule> table_rules();
+std::vector<Rule> random_rules();
+std::vector<Rule> lstm_rules();
+std::vector<Rule> recurrent_rules();
 std::vector<Rule> movement_rules();
 std::vector<Rule> rearranging_rules();
 std::vector<Rule> indexed_rules();

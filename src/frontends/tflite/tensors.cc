@@ -100,7 +100,6 @@ void read_tensor(Buffers& buffers, const schema::SubGraph& subgraph, Value& valu
     return numbers_of(buffers, entry(subgraph.tensors(), index, "tensor"));
   };
   if (is_integer(value.type.dtype)) read_quantization(quantization, has_data, read_numbers, value);
-  require_supported(!tensor.is_variable(), "tensors that keep state are not supported");
   if (has_data) value.constant = read_constant(data, value, tensor.sparsity());
 }
 
