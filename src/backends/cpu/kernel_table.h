@@ -298,6 +298,8 @@ struct KernelTable {
   // Columns are bytes here. Each is xored with `flip`; `widen` also extends it to 16 bits.
   void (*copy)(const RowArgs&, uint8_t flip);
   void (*widen)(const RowArgs&);
+  // table[i] = the address of row i. It may write up to kMostTileRows more.
+  void (*list_rows)(Source rows, int64_t count, const std::byte** table);
   // By log2 of the element size. Output row c is input column c.
   void (*transpose[3])(const RowArgs&);
 

@@ -33,6 +33,14 @@ TEST(CpuKernels, Convolution) {
   });
 }
 
+TEST(CpuKernels, ConvolutionToFewChannels) {
+  for_random_graphs(kAll, 15, [](RandomGraph& g) {
+    const Shape weights{g.between(1, 4), g.between(1, 3), g.between(3, 9), g.channels(20)};
+    g.add(ops::Conv{{g.window_axis(2), g.window_axis(1)}, 1, g.clamp()},
+          g.with_weights(image(g, weights[3], 50), weights, 0));
+  });
+}
+
 TEST(CpuKernels, DepthwiseConvolution) {
   for_random_graphs(kAll, 50, [](RandomGraph& g) {
     const auto channels = static_cast<int>(g.channels(130));

@@ -36,6 +36,22 @@ void widen(const RowArgs& argument) {
   }
 }
 
+void list_rows(Source rows, int64_t count, const std::byte** table) {
+  const hn::ScalableTag<int64_t> tag;
+  constexpr int kCount = kLanes / 2;
+  // Baseline x86 has no 64-bit multiply, so the first offsets are built from the stride's doubles.
+  const auto lane = hn::Iota(tag, 0);
+  auto addresses = hn::Set(tag, reinterpret_cast<intptr_t>(rows.data));
+  VEERY_UNROLL for (int bit = 1; bit < kCount; bit *= 2) {
+    addresses = addresses + hn::IfThenElseZero(hn::TestBit(lane, hn::Set(tag, bit)),
+                                               hn::Set(tag, bit * rows.stride));
+  }
+  for (int64_t row = 0; row < count; row += kCount) {
+    hn::StoreU(addresses, tag, as<int64_t>(table + row));
+    addresses = addresses + hn::Set(tag, kCount * rows.stride);
+  }
+}
+
 // A square of 128-bit rows is transposed by interleaving its two halves log2(side) times.
 template <class T, bool kWhole>
 VEERY_INLINE void transpose_square(Source input, int64_t rows, int64_t columns, Target output) {
@@ -86,6 +102,7 @@ void transpose(const RowArgs& argument) {
 
 void add_layout_kernels(KernelTable& table) {
   table.copy = copy;
+  table.list_rows = list_rows;
   table.widen = widen;
   table.transpose[0] = transpose<uint8_t>;
   table.transpose[1] = transpose<uint16_t>;

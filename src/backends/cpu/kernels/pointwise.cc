@@ -125,22 +125,34 @@ constexpr PointwiseKernel kBinary = map<T, T, true, kFunction>;
 void flip_sign_bit(const PointwiseBlock& block, const PointwiseParams& /*params*/){
     VEERY_MAP_BYTES(block, bytes ^ hn::Set(kU8, 0x80))}
 
-// A byte shuffle looks up 16 entries, and gives zero for an index with its top bit set. So each
-// sixteenth of the table answers once, after a saturating add that leaves only its own indices.
-VEERY_INLINE U8 look_up_by_sixteenths(const uint8_t* table, U8 bytes) {
-  U8 result = hn::Zero(kU8);
-  VEERY_UNROLL for (int part = 0; part < 16; ++part) {
-    const U8 index = hn::SaturatedAdd(bytes, hn::Set(kU8, 0x70));
-    result = result | hn::TableLookupBytesOr0(hn::LoadDup128(kU8, table + 16 * part), index);
-    bytes = bytes - hn::Set(kU8, 16);
-    asm("" : "+v"(bytes.raw));  // One constant in a register, not sixteen in memory.
+// A byte shuffle looks up 16 entries, and gives zero for a negative index. So with the index
+// falling by 16 each time, it reads each sixteenth of a half of the table up to its own. Those hold
+// the xor of neighbouring sixteenths, so all but the last cancel.
+VEERY_INLINE U8 look_up_by_sixteenths(const U8 (&changes)[16], U8 bytes) {
+  U8 index = bytes & hn::Set(kU8, 127);
+  U8 low = hn::Zero(kU8);
+  U8 high = hn::Zero(kU8);
+  VEERY_UNROLL for (int part = 0; part < 8; ++part) {
+    low = low ^ hn::TableLookupBytesOr0(changes[part], index);
+    high = high ^ hn::TableLookupBytesOr0(changes[8 + part], index);
+    index = index - hn::Set(kU8, 16);
+    asm(""
+        : "+v"(index.raw), "+v"(low.raw),
+          "+v"(high.raw));  // Keeps this order, which fits the registers.
   }
-  return result;
+  const hn::ScalableTag<int8_t> signs;
+  return hn::IfThenElse(hn::RebindMask(kU8, hn::BitCast(signs, bytes) < hn::Zero(signs)), high,
+                        low);
 }
 
 void look_up(const PointwiseBlock& block, const PointwiseParams& params) {
-  const uint8_t* table = params.table;
-  VEERY_MAP_BYTES(block, look_up_by_sixteenths(table, bytes))
+  U8 changes[16];
+  VEERY_UNROLL for (int part = 0; part < 16; ++part) {
+    changes[part] = hn::LoadDup128(kU8, params.table + 16 * part);
+    if (part % 8 != 0)
+      changes[part] = changes[part] ^ hn::LoadDup128(kU8, params.table + 16 * (part - 1));
+  }
+  VEERY_MAP_BYTES(block, look_up_by_sixteenths(changes, bytes))
 }
 
 #if HWY_TARGET <= HWY_AVX3

@@ -43,6 +43,17 @@ class Convolution : public CpuNode {
                        [](float fill) { return fill == 0; });
   }
 
+  // Weights of `count` elements: zero, except where `moves` put the node's own.
+  std::shared_ptr<const Constant> rearranged_weights(int64_t count,
+                                                     const std::vector<Move>& moves) const {
+    Buffer result(count * size_of(types_.weights->dtype));
+    std::memset(result.data(), types_.weights->zero_point(), result.size());
+    const std::shared_ptr<const Buffer> stored = weights_->load();
+    apply_moves(moves, std::array{TensorView{types_.weights, {}, stored->data()}},
+                std::array{TensorView{types_.weights, {}, result.data()}});
+    return Constant::in_memory(std::move(result));
+  }
+
   NodeContext context_;
   Shape shape_;
   std::shared_ptr<const Constant> weights_;
@@ -73,40 +84,91 @@ class DenseConvolution final : public Convolution {
   DenseConvolution(const NodeContext& context, const ops::Conv& conv)
       : Convolution(context, conv.groups > 1),
         conv_(conv),
-        matrix_(context.kernels, matrix_shape(), types_) {
+        pixels_(pixels_to_join()),
+        matrix_(layout(pixels_)) {
     const auto is_dense = [](const ops::WindowAxis& axis) {
       return axis.stride == 1 && axis.dilation == 1;
     };
-    if (types_.arithmetic == Arithmetic::floating && conv.groups == 1 && shape_[1] == 3 &&
-        shape_[2] == 3 && std::ranges::all_of(conv.window, is_dense)) {
+    if (types_.arithmetic == Arithmetic::floating && conv.groups == 1 && pixels_ == 1 &&
+        shape_[1] == 3 && shape_[2] == 3 && std::ranges::all_of(conv.window, is_dense)) {
       winograd_ = WinogradWeights::choose(context.kernels, matrix_, context.output().shape);
     }
   }
 
   size_t packed_bytes() const override { return winograd_ ? winograd_->bytes() : matrix_.bytes(); }
+
   void pack(std::byte* memory) override {
     if (winograd_) return winograd_->pack(*weights_, bias(), memory);
-    matrix_.pack_constant(*weights_, false, bias(), memory);
+    matrix_.pack_constant(pixels_ > 1 ? *joined_weights() : *weights_, false, bias(), memory);
     memory_ = memory;
   }
 
   void lower(Lowering& lowering) const override {
     const WindowedInput from = input(lowering, conv_);
     const PlaneId image = lowering.input(from.image);
-    lowering.define(context_.node.outputs[0],
-                    winograd_ ? winograd_->add_to(lowering, image, from.window, conv_.clamp)
-                              : add_window_product(lowering, image, from.window, {matrix_, memory_},
-                                                   conv_.clamp));
+    const ValueId output = context_.node.outputs[0];
+    if (winograd_)
+      return lowering.define(output, winograd_->add_to(lowering, image, from.window, conv_.clamp));
+    ImageWindow window = from.window;
+    window.x.output = divide_up(window.x.output, pixels_);
+    window.x.taps = joined_taps(pixels_);
+    window.x.stride *= pixels_;
+    PlaneId result = add_window_product(lowering, image, window, {matrix_, memory_}, conv_.clamp);
+    if (const int64_t row = from.window.x.output * shape_[0]; from.window.x.output % pixels_ != 0) {
+      const Move crop{
+          .axes = {{window.batch * window.y.output, window.x.output * pixels_ * shape_[0], row},
+                   {row, 1, 1}}};
+      result = lowering.add({crop}, {result}, lowering.plane_for(output));
+    }
+    lowering.define(output, result);
   }
 
  private:
-  // A row of taps is one run of memory, so even three channels fill the words well.
-  MatrixShape matrix_shape() const {
-    const int64_t joined = conv_.groups == 1 && conv_.window[1].dilation == 1 ? shape_[2] : 1;
-    return {shape_[0], conv_.groups, shape_[1] * shape_[2] / joined, joined * shape_[3]};
+  bool rows_are_runs() const { return conv_.groups == 1 && conv_.window[1].dilation == 1; }
+  int64_t joined_taps(int64_t pixels) const {
+    return shape_[2] + (pixels - 1) * conv_.window[1].stride;
+  }
+
+  // A row of taps is one run of memory, so even three input channels fill the words well.
+  PackedMatrix layout(int64_t pixels) const {
+    const int64_t run = rows_are_runs() ? joined_taps(pixels) : 1;
+    return {
+        context_.kernels,
+        {pixels * shape_[0], conv_.groups, shape_[1] * joined_taps(pixels) / run, run * shape_[3]},
+        types_};
+  }
+
+  // Few output channels leave lanes empty. Neighbouring pixels can fill them, as the channels of
+  // one wider window. Its extra taps are zeros, which would spread an infinity as Winograd's sums
+  // do.
+  int64_t pixels_to_join() const {
+    const Shape& hint = context_.output().shape;
+    if (!rows_are_runs() || hint.rank() != 4 || conv_.window[1].stride >= shape_[2]) return 1;
+    int64_t best = 1;
+    double fewest_cycles = 0.8 * layout(1).cycles_per_row() * static_cast<double>(hint[2]);
+    for (int64_t pixels = 2; pixels * shape_[0] <= context_.kernels.lanes; ++pixels) {
+      const double cycles =
+          layout(pixels).cycles_per_row() * static_cast<double>(divide_up(hint[2], pixels));
+      if (cycles < fewest_cycles) {
+        fewest_cycles = cycles;
+        best = pixels;
+      }
+    }
+    return best;
+  }
+
+  std::shared_ptr<const Constant> joined_weights() const {
+    const int64_t tap = shape_[3];
+    const int64_t row = joined_taps(pixels_) * tap;
+    const int64_t rows = shape_.product(0, 2);
+    return rearranged_weights(pixels_ * rows * row,
+                              {{.axes = {{pixels_, 0, rows * row + conv_.window[1].stride * tap},
+                                         {rows, shape_[2] * tap, row},
+                                         {shape_[2] * tap, 1, 1}}}});
   }
 
   ops::Conv conv_;
+  int64_t pixels_;
   PackedMatrix matrix_;
   std::optional<WinogradWeights> winograd_;
   const std::byte* memory_ = nullptr;
@@ -128,23 +190,21 @@ class TransposedConvolution final : public Convolution {
   size_t packed_bytes() const override { return matrix_.bytes(); }
 
   void pack(std::byte* memory) override {
-    const int64_t run = shape_[3] * static_cast<int64_t>(size_of(types_.weights->dtype));
-    Buffer cells(matrix_.shape().columns * taps_[0] * taps_[1] * run);
-    std::memset(cells.data(), types_.weights->zero_point(), cells.size());
-    const std::shared_ptr<const Buffer> stored = weights_->load();
-    const std::byte* from = stored->data();
-    for (int64_t channel = 0; channel < shape_[0]; ++channel) {
-      for (int64_t y = 0; y < shape_[1]; ++y) {
-        for (int64_t x = 0; x < shape_[2]; ++x, from += run) {
-          const int64_t column =
-              (y % strides_[0] * strides_[1] + x % strides_[1]) * shape_[0] + channel;
-          const int64_t tap =
-              (taps_[0] - 1 - y / strides_[0]) * taps_[1] + taps_[1] - 1 - x / strides_[1];
-          std::memcpy(cells.data() + (column * taps_[0] * taps_[1] + tap) * run, from, run);
-        }
+    const int64_t run = shape_[3];
+    const int64_t filter = taps_[0] * taps_[1] * run;
+    std::vector<Move> moves;
+    for (int64_t y = 0; y < shape_[1]; ++y) {
+      for (int64_t x = 0; x < shape_[2]; ++x) {
+        const int64_t column = (y % strides_[0] * strides_[1] + x % strides_[1]) * shape_[0];
+        const int64_t tap =
+            (taps_[0] - 1 - y / strides_[0]) * taps_[1] + taps_[1] - 1 - x / strides_[1];
+        moves.push_back({.from_offset = (y * shape_[2] + x) * run,
+                         .to_offset = column * filter + tap * run,
+                         .axes = {{shape_[0], shape_.product(1, 4), filter}, {run, 1, 1}}});
       }
     }
-    matrix_.pack_constant(*Constant::in_memory(std::move(cells)), false, bias(), memory);
+    matrix_.pack_constant(*rearranged_weights(matrix_.shape().columns * filter, moves), false,
+                          bias(), memory);
     memory_ = memory;
   }
 

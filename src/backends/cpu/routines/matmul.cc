@@ -89,7 +89,8 @@ class BatchedProduct final : public Product {
     traits.name = "batched_gemm";
     traits.cycles += 0.1 * static_cast<double>(matrix_.bytes() * pairing_.b.size());
     traits.weight_bytes = 0;
-    if (pairing_.a.size() >= 4) traits.pixel_granule = pairing_.rows;
+    // Each band packs its matrix again, which only many rows make up for.
+    if (pairing_.a.size() >= 4 && pairing_.rows <= 128) traits.pixel_granule = pairing_.rows;
     for (int64_t i = 0; i < std::ssize(pairing_.a); ++i) a_in_step_ &= pairing_.a[i] == i;
   }
 

@@ -13,6 +13,8 @@ class Product : public Routine {
   std::optional<Range> reads(size_t input, Range band) const override;
 
  protected:
+  static constexpr int64_t kTileRows = 24;  // A multiple of every tile's rows.
+
   // `pixels_per_scale` is for dynamic range, whose scales are the second input.
   Product(const KernelTable& kernels, PackedMatrix matrix, int64_t pixels, int64_t row_bytes,
           ops::Clamp clamp, int64_t pixels_per_scale = 1);
@@ -57,6 +59,9 @@ struct ConstantMatrix {
 };
 
 // Each adds the stages of a product of `input`, dynamic quantization included.
+PlaneId add_product(Lowering& lowering, std::unique_ptr<Routine> routine,
+                    const PackedMatrix& matrix, PlaneId input, int64_t pixels_per_scale,
+                    int64_t output_pixels);
 PlaneId add_pixel_product(Lowering& lowering, PlaneId input, ConstantMatrix matrix,
                           ops::Clamp clamp, int64_t pixels_per_scale);
 PlaneId add_window_product(Lowering& lowering, PlaneId input, const ImageWindow& window,
