@@ -9,7 +9,7 @@ namespace veery {
 namespace {
 
 // Calls within calls can double the graph at each level. Past this they stay calls.
-constexpr int64_t kMaxCopiedEntries = int64_t{1} << 20;
+constexpr int64_t kMaxCopiedEntries = int64_t{1} << 17;
 
 int64_t entry_count(const Graph& graph) {
   int64_t count = 0;
