@@ -40,6 +40,11 @@ function(add_cpu_tier name)
                              HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C)
   # Optimized in every build type, so that no inline function is left for the linker to share.
   target_compile_options(veery_${name} PRIVATE -O2 -fno-strict-aliasing ${ARGN})
+  # Kernels get ASan's checks of their loads and stores; the other checks take minutes to compile.
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+    target_compile_options(veery_${name} PRIVATE -fno-sanitize=undefined,float-cast-overflow
+                           -fno-sanitize-address-use-after-scope)
+  endif()
   target_sources(veery PRIVATE $<TARGET_OBJECTS:veery_${name}>)
 endfunction()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
