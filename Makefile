@@ -1,7 +1,7 @@
 # A thin front to the presets of CMakePresets.json. docs/development.md describes the targets.
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo setup build models test test-full sanitize emulate bench lint format
+.PHONY: demo setup build models test test-full sanitize emulate bench lint format docs
 
 ifneq ($(wildcard ../shared/models),)
 export VEERY_TEST_DATA ?= $(abspath ../shared)
@@ -69,6 +69,9 @@ lint:
 	.venv/bin/ruff check
 	.venv/bin/mypy
 	$(PYTHON) scripts/tidy.py $(RELEASE)
+
+docs: build
+	PYTHONPATH=$(RELEASE)/python:tests/python .venv/bin/python -m generator.docs
 
 format:
 	@$(MAKE) setup NEEDS=lint

@@ -1,6 +1,8 @@
 #include "ops/elementwise.h"
 
 #include <cmath>
+#include <complex>
+#include <functional>
 #include <numbers>
 
 #include "ops/broadcast.h"
@@ -221,13 +223,13 @@ void set_clamped(const Elements& output, int64_t index, int64_t value, Clamp cla
 bool is_boolean(const TensorView& tensor) { return tensor.dtype() == DType::boolean; }
 bool holds_reals(DType dtype) { return is_float(dtype) || is_integer(dtype); }
 
-void compare_strings(Binary::Kind kind, const Operands& operands) {
+// For the types that Elements does not read.
+template <class T, class Result, class Function>
+void combine_as(const Operands& operands, const Function& function) {
   BroadcastCursor at_a(operands.in(0).shape, operands.out().shape);
   BroadcastCursor at_b(operands.in(1).shape, operands.out().shape);
-  for (uint8_t& result : operands.out().as<uint8_t>()) {
-    const bool equal = operands.in(0).as<std::string_view>()[at_a.next()] ==
-                       operands.in(1).as<std::string_view>()[at_b.next()];
-    result = equal == (kind == Binary::Kind::equal) ? 1 : 0;
+  for (Result& result : operands.out().as<Result>()) {
+    result = function(operands.in(0).as<T>()[at_a.next()], operands.in(1).as<T>()[at_b.next()]);
   }
 }
 
@@ -313,6 +315,14 @@ void Binary::check(const Operands& operands) const {
   const TensorView& output = operands.out();
   const bool numbers = is_number(a) && is_number(b) && is_real(a) == is_real(b);
   const bool logical = kind == Kind::logical_and || kind == Kind::logical_or;
+  const auto is_complex64 = [](const TensorView& tensor) {
+    return tensor.dtype() == DType::complex64;
+  };
+  if (kind == Kind::mul && is_complex64(a)) {
+    return require_types(operands, is_complex64(b) && is_complex64(output) && clamp == Clamp{});
+  }
+  const bool narrower_product =
+      kind == Kind::mul && a.dtype() == DType::int16 && is_real(a) && output.type->quantized();
   const bool narrower_slopes = kind == Kind::prelu && a.type->quantized() && b.type->quantized();
   require_types(operands, a.dtype() == b.dtype() || narrower_slopes);
   if (works_on_bits(kind)) require_types(operands, is_plain_integer(a));
@@ -323,8 +333,8 @@ void Binary::check(const Operands& operands) const {
     require_types(operands,
                   is_boolean(output) && (is_boolean(a) || strings || (numbers && !logical)));
   } else {
-    require_types(operands, numbers && output.dtype() == a.dtype() && is_number(output) &&
-                                is_real(output) == is_real(a));
+    require_types(operands, numbers && (output.dtype() == a.dtype() || narrower_product) &&
+                                is_number(output) && is_real(output) == is_real(a));
   }
 }
 
@@ -333,7 +343,14 @@ void Binary::infer(const Operands& operands) const {
 }
 
 void Binary::evaluate(const Operands& operands) const {
-  if (operands.in(0).dtype() == DType::string) return compare_strings(kind, operands);
+  if (operands.in(0).dtype() == DType::string) {
+    return combine_as<std::string_view, bool>(
+        operands,
+        [&](std::string_view a, std::string_view b) { return (a == b) == (kind == Kind::equal); });
+  }
+  if (operands.in(0).dtype() == DType::complex64) {
+    return combine_as<std::complex<float>, std::complex<float>>(operands, std::multiplies{});
+  }
   if (loop_binary(*this, operands)) return;
   const Shape& shape = operands.out().shape;
   const bool exact = is_plain_integer(operands.in(0));

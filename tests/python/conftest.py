@@ -1,9 +1,11 @@
+import contextlib
 import shlex
 import subprocess
 
 import pytest
 
 from bench import data
+from generator import litert
 
 
 def pytest_addoption(parser):
@@ -58,6 +60,12 @@ class Command:
 @pytest.fixture
 def command(pytestconfig):
     return Command(shlex.split(pytestconfig.getoption("command")))
+
+
+@pytest.fixture(scope="module")
+def child():
+    with contextlib.closing(litert.Child()) as process:
+        yield process
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import veery
-from generator import Graph, compare, litert
+from generator import Graph, compare
 from generator.cases import detection, graphs, oddities
 
 
@@ -15,12 +15,11 @@ from generator.cases import detection, graphs, oddities
 )
 @pytest.mark.parametrize("dtype", graphs.TYPES)
 @pytest.mark.parametrize("seed", range(4))
-def test_settings_change_no_result(seed, dtype, settings):
+def test_settings_change_no_result(seed, dtype, settings, child):
     g = Graph(np.random.RandomState(seed))
     graphs.Network(g, dtype, [1, 61, 47, 24]).grow(10)
-    calls, child = g.draw_calls(), litert.Child()
+    calls = g.draw_calls()
     compare.store_shapes(g, calls, child)
-    child.close()
     plain = compare.run_veery(g.content(), calls, "cpu")
     assert (
         compare.first_difference(g, compare.run_veery(g.content(), calls, "cpu", **settings), plain)

@@ -88,11 +88,35 @@ void transposed_conv_with_bias(Lowering& op) {
           {op.input(0), op.input(1), op.input(2)});
 }
 
+// An early layout for Arm: signed values in tiles of 4 rows by 16 columns. The second output is
+// only LiteRT's workspace.
+void shuffled_fully_connected(Lowering& op) {
+  const Value stored = op.value(op.input(1));
+  require(stored.constant && stored.type.dtype == DType::uint8 && stored.type.per_tensor() &&
+              stored.shape.rank() == 2 && stored.shape[0] % 4 == 0 && stored.shape[1] % 16 == 0 &&
+              !op.outputs().empty(),
+          "shuffled weights must be a uint8 constant in tiles of 4 by 16, with an output");
+  const auto rows = static_cast<int32_t>(stored.shape[0]);
+  const auto columns = static_cast<int32_t>(stored.shape[1]);
+  const TensorType type{DType::int8, {{stored.type.scale()}, {0}}};
+  ValueId weights = op.graph().add_value(type, {rows / 4, columns / 16, 4, 16}, stored.constant);
+  weights = op.compute(ops::Transpose{}, {weights, op.integers({0, 2, 1, 3})}, type);
+  weights = op.compute(ops::Reshape{}, {weights, op.integers({rows, columns})}, type);
+  op.add(ops::MatMul{.transpose_b = true, .rows = ops::MatMul::Rows::flatten},
+         {op.input(0), weights, op.optional_input(2)}, {op.outputs()[0]});
+}
+
 void fully_connected(Lowering& op) {
   using Rows = ops::MatMul::Rows;
   const auto& options = op.options<schema::FullyConnectedOptions>();
-  require_supported(options.weights_format() == schema::FullyConnectedOptionsWeightsFormat::DEFAULT,
-                    "shuffled weights are not supported");
+  if (options.weights_format() != schema::FullyConnectedOptionsWeightsFormat::DEFAULT) {
+    require_supported(
+        options.weights_format() == schema::FullyConnectedOptionsWeightsFormat::SHUFFLED4x16INT8 &&
+            options.fused_activation_function() == schema::ActivationFunctionType::NONE &&
+            !options.keep_num_dims(),
+        "this layout of the weights is not supported with these options");
+    return shuffled_fully_connected(op);
+  }
   require_supported(count(options.quant_spec()) == 0, "a quantization spec is not supported");
   op.emit(ops::MatMul{.transpose_b = true,
                       .rows = options.keep_num_dims() ? Rows::keep_dims : Rows::flatten},

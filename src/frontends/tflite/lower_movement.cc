@@ -55,9 +55,20 @@ void concatenation(Lowering& op) {
   const auto& options = op.options<schema::ConcatenationOptions>();
   Lowering::Inputs parts;
   for (size_t i = 0; i < op.inputs().size(); ++i) parts.push_back(as_part(op, i));
-  require_supported(options.fused_activation_function() == schema::ActivationFunctionType::NONE,
-                    "a fused activation is not supported here");
-  op.emit(ops::Concat{options.axis()}, std::move(parts));
+  const auto is_constant_scalar = [&](ValueId id) {
+    return op.graph().is_constant(id) && op.value(id).shape.rank() == 0;
+  };
+  if (std::ranges::all_of(op.inputs(), is_constant_scalar)) {
+    for (ValueId& part : parts) {
+      part = op.compute(ops::ExpandDims{}, {part, op.integers({0})}, op.type(op.output()));
+    }
+  }
+  const ops::Concat concat{options.axis()};
+  if (options.fused_activation_function() == schema::ActivationFunctionType::NONE) {
+    return op.emit(concat, std::move(parts));
+  }
+  const ValueId joined = op.compute(concat, std::move(parts), op.type(op.output()));
+  op.emit(ops::Unary{}, {joined}, options.fused_activation_function());
 }
 
 void pack(Lowering& op) {

@@ -25,8 +25,7 @@ def difference(graph, dtype, got, expected):
         wide = np.complex128 if "complex" in dtype.name else np.float64
         got, expected = got.astype(wide), expected.astype(wide)
         tolerance = _TIGHT.get(dtype.name, 1e-5) if graph.tolerance is None else graph.tolerance
-        # Terms of about one may cancel, so a small result is no more exact than they are.
-        largest = np.abs(expected[np.isfinite(expected)]).max(initial=1)
+        largest = np.abs(expected[np.isfinite(expected)]).max(initial=graph.magnitude)
         wrong = ~np.isclose(got, expected, rtol=0, atol=tolerance * largest, equal_nan=True)
     else:
         wrong = got != expected
@@ -124,13 +123,14 @@ def check_draw(case, number, child):
     return None if expected else refusal
 
 
-def check(case, rounds):
+def check(case, rounds, child):
     """Checks `rounds` draws that count, or as many as a few spare draws give, but at least one."""
     counted, refusal = 0, None
-    with contextlib.closing(litert.Child()) as child:
-        for number in range(rounds + _SPARE_DRAWS):
-            refused = check_draw(case, number, child)
-            counted, refusal = counted + (refused is None), refused or refusal
-            if counted == rounds:
-                break
+    for number in range(rounds + _SPARE_DRAWS):
+        refused = check_draw(case, number, child)
+        counted, refusal = counted + (refused is None), refused or refusal
+        if counted == rounds:
+            break
+    if refusal or case.oracle or case.ignore:
+        child.close()  # Where LiteRT goes wrong, it may have damaged its memory.
     assert counted, f"LiteRT refuses every draw: {refusal}"

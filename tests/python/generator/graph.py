@@ -51,6 +51,7 @@ class Graph(Random):
     calls = 2  # On one interpreter, with new inputs each time.
     steps = 1  # How far a quantized output may be off; 0 where it is only moved.
     tolerance = None  # Of a float output, relative to its largest element; None is tight.
+    magnitude = 1  # Of the terms of a sum: a smaller or clamped result is no more exact than they.
     verify = None  # For random results: asserts on Veery's outputs, in place of comparing values.
 
     def __init__(self, state, main=None):

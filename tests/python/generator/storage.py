@@ -42,10 +42,11 @@ def make_sparse(g, tensor, order, compressed, blocks):
     return tensor
 
 
-def blockwise(g, shape, name, block):
+def blockwise(g, shape, name, block, scale_bits=10):
     """A random constant with a float16 scale for each `block` of a row, and its real values."""
     weights = g.constant(g.values(shape, Type(name, 1.0)), name)
-    scales = g.weights([*shape[:-1], shape[-1] // block], "float16", (0.05, 0.2))
+    steps = g.random.randint(2**scale_bits // 4, 2**scale_bits, [*shape[:-1], shape[-1] // block])
+    scales = g.constant(steps / 2**scale_bits / 4, "float16")
     weights.table.quantization = schema.QuantizationParametersT(
         detailsType=schema.QuantizationDetails.BlockwiseQuantization,
         details=schema.BlockwiseQuantizationT(scales.index, -1, block),

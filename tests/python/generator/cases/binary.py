@@ -52,7 +52,7 @@ def saturating_sum(g, op, dtype):
 @case(
     op=["DIV"],
     dtype=QUANTIZED,
-    oracle="LiteRT's fixed-point quotient overflows for some small dividends.",
+    oracle="LiteRT's fixed-point quotient is far off for a few values.",
 )
 @case(op=["FLOOR_DIV", "FLOOR_MOD"], dtype=["float32", "int8", "int16", "int32"])
 @case(op=["FLOOR_MOD"], dtype=["int64"])
@@ -123,7 +123,9 @@ def comparison(g, op, dtype):
     return lambda: a.real != b.real
 
 
-@case(op=COMPARISONS, dtype=QUANTIZED)
+@case(op=COMPARISONS, dtype=["qint8", "quint8"])
+@case(op=COMPARISONS[:2], dtype=["qint16"])
+@case(op=COMPARISONS[2:], dtype=["qint16"], oracle=STORED)
 def comparison_across_scales(g, op, dtype):
     """Whole numbers and halves, which no rounding makes equal."""
     a, b = g.broadcastable()
@@ -133,6 +135,7 @@ def comparison_across_scales(g, op, dtype):
         g.input(b, y, values=lambda: y.stored(g.random.randint(-2, 2, b) + 0.5)),
     ]
     g.output(g.op(op, operands, "bool"))
+    return lambda: getattr(np, op.lower())(*(operand.real for operand in operands))
 
 
 @case(op=["LOGICAL_AND", "LOGICAL_OR"])

@@ -76,7 +76,10 @@ class Network:
             ("RESHAPE", [[-1, width, height, depth]], [width, height, depth]),
             ("SLICE", [[0, 0, 0, depth // 2], [-1] * 4], [height, width, depth - depth // 2]),
         )
-        return g.op(name, [x, *map(g.constant, parameters)]), result
+        moved = g.op(name, [x, *map(g.constant, parameters)])
+        if name == "RESHAPE":
+            g.output(moved)  # Keeps LiteRT from the fault that `reshaped_and_used_again` shows.
+        return moved, result
 
     def grow(self, layers):
         g = self.g
@@ -123,3 +126,14 @@ def transformed_constant(g, dtype):
         x = g.op("TANH", [g.op("ADD", [x, weights], settings=options("Add"))])
     g.output(x)
     g.calls = 3
+
+
+IN_PLACE = "An operator that works in place after a RESHAPE overwrites a tensor still in use."
+
+
+@case(ignore=dict.fromkeys(["builtin", "reference"], IN_PLACE))
+def reshaped_and_used_again(g):
+    x = g.op("SUB", [g.op("ABS", [g.input([4, 6])]), g.weights([6])], settings=options("Sub"))
+    reshaped = g.op("RESHAPE", [x, g.constant([6, 4])])
+    product = g.op("MUL", [reshaped, g.weights([4])], settings=options("Mul"))
+    g.output(g.op("ABS", [x]), g.op("ABS", [product]))

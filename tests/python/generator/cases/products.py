@@ -54,7 +54,8 @@ class Operands:
             kind = name
         self.bias = g.weights([channels], kind, (-2, 2))
         self.bias_type = 4 if self.bias.type.name == "int64" else 0
-        self.result = g.type(name, 3 * math.sqrt(depth))
+        g.magnitude = math.sqrt(depth)
+        self.result = g.type(name, 3 * g.magnitude)
 
 
 def window(g, form):
@@ -89,10 +90,10 @@ WINDOWS = [*STRIDES, "dilated", "dilated_and_strided"]
 ARITHMETICS = ["float32", *QUANTIZED, "float32+int8"]
 INT4 = ["float32+int4", "qint8+int4", "qint16+int4"]
 INT2 = ["float32+int2", "qint8+int2", "qint16+int2"]
-PACKED = "LiteRT reads these packed weights as if they were not."
+PACKED = "LiteRT accepts these packed weights, but its result is wrong."
 BROADCAST_ROWS = dict.fromkeys(
     ["builtin", "reference"],
-    "With float inputs and int8 weights, some rows of a broadcast batch get another row's scale.",
+    "With float inputs and int8 weights, some rows of a broadcast batch are scaled wrongly.",
 )
 COMMON = ["float32", "qint8", "quint8"]
 
@@ -108,7 +109,7 @@ def channels(g):
 @case(
     dtype=["float32+float16"],
     form=["pointwise"],
-    oracle="LiteRT misreads float16 weights that no DEQUANTIZE widens.",
+    oracle="With float16 weights that no DEQUANTIZE widens, LiteRT's result is wrong.",
 )
 def conv(g, dtype, form):
     size, kernel, fields = window(g, form)

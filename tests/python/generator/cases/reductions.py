@@ -75,7 +75,7 @@ def resize_bilinear(g, dtype, form):
 @case(
     op=["REDUCE_PROD"],
     dtype=["qint8", "qint16"],
-    oracle="LiteRT rounds a quantized product after each factor, and loses most of it.",
+    oracle="LiteRT's optimized kernel is far off its reference for some quantized products.",
 )
 @case(op=["REDUCE_ALL", "REDUCE_ANY"], dtype=["bool"])
 def reduce(g, op, dtype):
@@ -165,8 +165,8 @@ def log_softmax(g, dtype):
     g.output(g.op("LOG_SOFTMAX", [g.input(g.shape(1, 4), dtype)], fixed.get(dtype, dtype)))
 
 
-@case()
-def rfft2d(g):
-    lengths = [g.pick(1, 2, 4, 8), g.pick(2, 4, 16, 64)]
+@case(form=["rows", "planes"])
+def rfft2d(g, form):
+    lengths = [1 if form == "rows" else g.pick(2, 4, 8), g.pick(2, 4, 16, 64, 512)]
     shape = g.shape(0, 2, 3)[:1] + [g.pick(n, g.integer(1, n + 3)) for n in lengths]
     g.output(g.op("RFFT2D", [g.input(shape), g.parameter(lengths)], "complex64"))

@@ -21,7 +21,9 @@ FORMULAS = {
 }
 
 
-@case(op=["ABS", "ELU", "EXP", "GELU", "HARD_SWISH", *POSITIVE, *RELUS], dtype=[*FLOATS, "qint8"])
+@case(op=["ABS", "ELU", "EXP", "HARD_SWISH", *POSITIVE, *RELUS], dtype=[*FLOATS, "qint8"])
+@case(op=["GELU"], dtype=["float32", "qint8"])
+@case(op=["GELU"], dtype=["float16"], oracle="In float16, XNNPACK's approximation is coarse.")
 @case(op=["CEIL", "COS", "FLOOR", "NEG", "ROUND", "SIN", "SQUARE"], dtype=FLOATS)
 @case(op=["FLOOR", "NEG", "ROUND"], dtype=["bfloat16"])
 @case(op=["GELU", "HARD_SWISH", *RELUS], dtype=["quint8"])
@@ -34,7 +36,7 @@ FORMULAS = {
 @case(op=["EXP", "GELU", "LOG", "RSQRT"], dtype=["qint16"], oracle=TABLE)
 def function(g, op, dtype):
     settings = {
-        "GELU": options("Gelu", approximate=dtype != "qint16" and g.chance()),
+        "GELU": options("Gelu", approximate="16" not in dtype and g.chance()),
         "LEAKY_RELU": options("LeakyRelu", alpha=g.uniform(0, 1.5)),
     }
     x = g.input(g.shape(0, 5), g.type(dtype, 8), (0.5, 4) if op in POSITIVE else (-7, 7))
@@ -43,7 +45,8 @@ def function(g, op, dtype):
 
 
 @case(op=["LOGISTIC", "TANH"], dtype=[*FLOATS, "bfloat16", "qint8", "quint8"])
-@case(op=["LOGISTIC", "TANH"], dtype=["qint16"], oracle=TABLE)
+@case(op=["LOGISTIC"], dtype=["qint16"])
+@case(op=["TANH"], dtype=["qint16"], oracle=TABLE)
 def sigmoid(g, op, dtype):
     """LiteRT fixes the scales of their outputs."""
     fixed = {

@@ -79,17 +79,13 @@ def streamed_weights(g, dtype):
     )
 
 
+@case(block=[32, 64], scale_bits=[8])
 @case(
-    dtype=["int4"],
-    block=[32, 64],
-    ignore={
-        "xnnpack": "It rounds the scales of blocks to bfloat16.",
-        "reference": "It has no kernel for blockwise weights, and ignores their scales.",
-    },
+    block=[32], scale_bits=[10], ignore={"xnnpack": "It rounds the scales of blocks to bfloat16."}
 )
-def blockwise_fully_connected(g, dtype, block):
+def blockwise_fully_connected(g, block, scale_bits):
     shape = [channels(g), block * g.integer(1, 4)]
-    weights, _ = blockwise(g, shape, dtype, block)
+    weights, _ = blockwise(g, shape, "int4", block, scale_bits)
     rows = [g.integer(1, 4), shape[1]]
     inputs = [
         g.input(rows, values=two_levels(g, rows)),
