@@ -133,6 +133,12 @@ def test_nothing_to_place(op, values, settings, expected):
     np.testing.assert_array_equal(got, np.float32(expected), strict=True)
 
 
+def test_gather_indices_need_no_vector_axis():
+    table = np.arange(12, dtype=np.float32).reshape(4, 3)
+    g = one_operator("STABLEHLO_GATHER", [table, [2, -1, 9]], gather(index_vector_dim=1))
+    np.testing.assert_array_equal(run(g)[0], table[[2, 0, 3]])
+
+
 def damage(g, calls):
     """Changes one attribute, one integer of an input, or one input's shape."""
     tables = [o.builtinOptions or o.builtinOptions2 for o in g.table.operators]

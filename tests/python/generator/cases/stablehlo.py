@@ -36,10 +36,9 @@ class Layout:
         self.window = [1 if a in self.collapsed else g.integer(1, d) for a, d in enumerate(operand)]
         kept = [size for axis, size in enumerate(self.window) if axis not in self.collapsed]
         batch = [g.integer(1, 3) for _ in range(g.integer(1, 2))]
+        # Indices without this axis are valid, but LiteRT reads past their shape and may hang.
         self.vector_axis = g.integer(0, len(batch))
         shape = [*batch[: self.vector_axis], len(self.starts), *batch[self.vector_axis :]]
-        if len(self.starts) == 1 and g.chance():
-            shape, self.vector_axis = batch, len(batch)
         self.indices = g.operand(shape, g.pick("int32", "int64"), within=(-1, 3))
         total = len(kept) + len(batch)
         self.window_axes = sorted(some_axes(g, total, len(kept)))
