@@ -61,7 +61,7 @@ void variable_handle(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> control_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {ASSIGN_VARIABLE, [](Lowering& op) { op.emit(ops::AssignVariable{}); }},
       {CALL_ONCE, call_once},

@@ -58,7 +58,7 @@ void select(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> elementwise_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {ABS, unary<U::abs>},
       {CEIL, unary<U::ceil>},

@@ -88,7 +88,7 @@ void cumsum(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> indexed_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {BUCKETIZE, bucketize},
       {CUMSUM, cumsum},

@@ -181,7 +181,7 @@ void softmax(Lowering& op) { op.emit(ops::Softmax{op.options<schema::SoftmaxOpti
 }  // namespace
 
 std::vector<Rule> layer_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {BATCH_MATMUL, batch_matmul},
       {CONV_2D, conv},

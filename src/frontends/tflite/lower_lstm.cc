@@ -187,7 +187,7 @@ void bidirectional_lstm(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> lstm_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {BIDIRECTIONAL_SEQUENCE_LSTM, bidirectional_lstm},
       {LSTM, lstm},

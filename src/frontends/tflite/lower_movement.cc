@@ -139,7 +139,7 @@ void fill(Lowering& op) { op.emit_moved(ops::BroadcastTo{}, {op.input(1), op.inp
 }  // namespace
 
 std::vector<Rule> movement_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {BROADCAST_TO, moved<ops::BroadcastTo>},
       {CONCATENATION, concatenation},

@@ -74,7 +74,7 @@ void fake_quant(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> normalizing_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {FAKE_QUANT, fake_quant},
       {L2_NORMALIZATION, l2_normalization},

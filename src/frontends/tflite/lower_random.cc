@@ -28,7 +28,7 @@ void random_bits(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> random_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {MULTINOMIAL, [](Lowering& op) { op.emit(ops::Multinomial{source_of(op)}); }},
       {RANDOM_STANDARD_NORMAL,

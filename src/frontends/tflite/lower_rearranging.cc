@@ -57,7 +57,7 @@ void matrix_set_diag(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> rearranging_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {BATCH_TO_SPACE_ND, batch_to_space},
       {BITCAST, plain<ops::Bitcast>},

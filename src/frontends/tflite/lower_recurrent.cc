@@ -62,7 +62,7 @@ void svdf(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> recurrent_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {BIDIRECTIONAL_SEQUENCE_RNN, bidirectional_rnn},
       {RNN, rnn},

@@ -105,7 +105,7 @@ void numeric_verify(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> signal_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {CUSTOM, spectrogram, "AudioSpectrogram"},
       {CUSTOM, mfcc, "Mfcc"},

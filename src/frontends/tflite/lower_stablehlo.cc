@@ -49,7 +49,7 @@ ValueId constant(Lowering& op, const Axes& values) {
 }
 
 std::optional<Combiner> combiner_of(Code code, bool on_booleans) {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   if (code == ADD || code == STABLEHLO_ADD) return Combiner::sum;
   if (code == MUL || code == STABLEHLO_MULTIPLY) return Combiner::product;
   if (code == MAXIMUM || code == STABLEHLO_MAXIMUM) return Combiner::max;
@@ -155,7 +155,7 @@ void reduce_window(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> stablehlo_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {REDUCE_WINDOW, reduce_window},
       {STABLEHLO_ADD, elementwise<B::add>},

@@ -27,7 +27,7 @@ void lsh_projection(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> table_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {HASHTABLE, table_handle},
       {HASHTABLE_FIND, [](Lowering& op) { op.emit(ops::TableFind{}); }},

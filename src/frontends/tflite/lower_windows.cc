@@ -87,7 +87,7 @@ void pool_with_positions(Lowering& op) {
 }  // namespace
 
 std::vector<Rule> window_rules() {
-  using enum Code;
+  using enum schema::BuiltinOperator;
   return {
       {CONV_3D, conv_3d},
       {CONV_3D_TRANSPOSE, transposed_conv_3d},

@@ -72,9 +72,9 @@ class Lowering {
   void emit(Op op) { emit(std::move(op), inputs()); }
   // The same for a primitive that has a clamp, with a fused activation.
   template <class P>
-  void emit(P primitive, Inputs inputs, schema::ActivationFunctionType activation) {
+  void emit(P primitive, const Inputs& inputs, schema::ActivationFunctionType activation) {
     primitive.clamp = clamp_of(activation);
-    emit_activated(std::move(primitive), std::move(inputs), activation);
+    emit_activated(std::move(primitive), inputs, activation);
   }
   // For operators that LiteRT runs on stored values whatever their quantization: the first input
   // is taken to have the output's.
