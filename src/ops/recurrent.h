@@ -120,7 +120,9 @@ struct Svdf {
   RowQuantizer quantizer{};
   State state{};           // Held as [batch, memory, filters].
   float feature_step = 0;  // If not zero, features are rounded to int16 multiples of it.
+  float sum_step = 0;      // If not zero, a unit's total wraps around as an int32 count of it does.
 
+  void wrap(std::span<float> totals) const;
   void check(const Operands& operands) const;
   void infer(const Operands& operands) const;
   void evaluate(const Operands& operands, Host& host) const;

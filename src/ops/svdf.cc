@@ -4,6 +4,14 @@
 
 namespace veery::ops {
 
+void Svdf::wrap(std::span<float> totals) const {
+  if (sum_step == 0) return;
+  const float limit = 0x1p31F * sum_step;
+  for (float& total : totals) {
+    if (std::abs(total) > limit) total = std::remainder(total, 2 * limit);
+  }
+}
+
 void Svdf::check(const Operands& operands) const {
   require_counts(operands, 3, 1);
   check_recurrent_types(operands, 1U << 1);
@@ -52,7 +60,9 @@ void Svdf::evaluate(const Operands& operands, Host& host) const {
         }
         total += sum;
       }
-      output.set_real(member * units + unit, activate(activation, total));
+      total = activate(activation, total);
+      wrap({&total, 1});
+      output.set_real(member * units + unit, total);
     }
   }
 }

@@ -54,7 +54,8 @@ void svdf(Lowering& op) {
                       "an integer layer must have the activation RELU");
     layer.activation = {};
     layer.feature_step = state.scale();
-    bias = as_reals(op, bias, state.scale() * op.type(op.input(2)).scale());
+    layer.sum_step = state.scale() * op.type(op.input(2)).scale();
+    bias = as_reals(op, bias, layer.sum_step);
   }
   op.emit(layer, {op.input(0), stacked(op, {op.input(1)}), as_reals(op, op.input(2)), bias});
 }

@@ -83,6 +83,7 @@ class Svdf final : public Routine {
                                   kept + member * history, sums);
       kernels.recurrent.activate_sum(activation_args(node_.layer.activation),
                                      add_all_but_last(sums, totals), sums, units, totals);
+      node_.layer.wrap({totals, static_cast<size_t>(units)});
       RowArgs row{{task.scratch + totals_, 0}, 1, units, task.output.target(member)};
       if (fixed) {
         quantize_rows(kernels, row, *fixed);
