@@ -1,7 +1,7 @@
 # A thin front to the presets of CMakePresets.json. docs/development.md describes the targets.
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo setup build models test test-full sanitize emulate bench lint format docs
+.PHONY: demo setup build models test test-converted test-full sanitize emulate bench lint format docs
 
 ifneq ($(wildcard ../shared/models),)
 export VEERY_TEST_DATA ?= $(abspath ../shared)
@@ -17,6 +17,7 @@ PYTHON = PYTHONPATH=$(CURDIR)/$(RELEASE)/python .venv/bin/python
 PYTEST = $(PYTHON) -m pytest $(if $(filter-out 0,$(REQUIRED)),--require-data)
 # The command's tests, on another build of it or under an emulator; small models unless FULL is set.
 COMMAND_TESTS = $(PYTEST) tests/python/test_command_models.py $(if $(FULL),--slow)
+CONVERTERS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/veery/converters/bin/python
 NEHALEM = qemu-x86_64 -cpu Nehalem
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
 build_preset = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1)
@@ -40,8 +41,14 @@ test: build $(if $(VEERY_TEST_DATA),models)
 	$(RELEASE)/tests/veery_tests --gtest_brief=1
 	$(PYTEST) $(if $(FULL),--slow) $(ARGS)
 
+test-converted: build
+	@scripts/setup.sh converters
+	$(CONVERTERS) -m bench.convert_keras
+	$(CONVERTERS) -m bench.convert_torch
+	$(PYTEST) tests/python/test_converted.py --converted $(ARGS)
+
 test-full:
-	@$(MAKE) lint test sanitize emulate FULL=1
+	@$(MAKE) lint test test-converted sanitize emulate FULL=1
 
 sanitize: build
 	$(call build_preset,sanitize)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import csv
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
@@ -39,6 +40,18 @@ def generated() -> list[str]:
 def cached(name: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "veery" / "models" / f"{name}.tflite"
+
+
+def keep(name: str, convert: Callable[[], bytes]) -> None:
+    """Writes a model to the cache, unless it is there."""
+    path = cached(name)
+    if path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")  # An interrupt must not leave half a model.
+    partial.write_bytes(convert())
+    partial.replace(path)
+    print("wrote", path, flush=True)
 
 
 def model(name: str) -> Path:

@@ -13,16 +13,32 @@ from ai_edge_litert import schema_py_generated as schema
 _BUILTIN_NAMES = {
     code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
 }
+_TYPE_NAMES = {code: name for name, code in vars(schema.TensorType).items() if name.isupper()}
 
 
 def unpack(content: bytes) -> Any:
-    return schema.ModelT.InitFromPackedBuf(content)
+    model = schema.ModelT.InitFromPackedBuf(content)
+    for buffer in model.buffers or []:
+        if buffer.offset > 1:  # Its data follows the FlatBuffer, where packing would lose it.
+            buffer.data = np.frombuffer(content, np.uint8, buffer.size, buffer.offset)
+            buffer.offset = buffer.size = 0
+    return model
 
 
 def pack(model: Any) -> bytes:
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
+
+
+def with_main_signature(content: bytes, key: str) -> bytes:
+    """The model with that signature as its only one, and as its main graph."""
+    model = unpack(content)
+    (signature,) = (s for s in model.signatureDefs if s.signatureKey.decode() == key)
+    graphs, index = model.subgraphs, signature.subgraphIndex
+    graphs[0], graphs[index] = graphs[index], graphs[0]  # No operator calls a signature's graph.
+    signature.subgraphIndex, model.signatureDefs = 0, [signature]
+    return pack(model)
 
 
 def operator_name(model: Any, operator: Any) -> str:
@@ -52,6 +68,12 @@ def constants(model: Any) -> set[int]:
     return known
 
 
+def _blocks(model: Any, index: int) -> Any:
+    """A tensor's blockwise quantization, whose scales are another tensor; or None."""
+    details = getattr(model.subgraphs[0].tensors[index].quantization, "details", None)
+    return details if isinstance(details, schema.BlockwiseQuantizationT) else None
+
+
 def cut(
     model: Any, operator: Any, values: Mapping[int, np.ndarray], fixed: set[int]
 ) -> tuple[bytes, list[int]]:
@@ -61,6 +83,8 @@ def cut(
     those inputs that are in `fixed`, which become constants.
     """
     used = present([*operator.inputs, *operator.outputs, *present(operator.intermediates)])
+    blockwise = {index: _blocks(model, index) for index in used if _blocks(model, index)}
+    used = present([*used, *(i for b in blockwise.values() for i in (b.scales, b.zeroPoints))])
     graph = schema.SubGraphT(tensors=[], operators=[copy.copy(operator)])
     buffers, inputs = [schema.BufferT()], []
     for index in used:
@@ -80,6 +104,11 @@ def cut(
     def renumbered(indices: Any) -> list[int]:
         return [] if indices is None else [used.index(i) if i >= 0 else -1 for i in indices]
 
+    for index in blockwise:
+        tensor = graph.tensors[used.index(index)]
+        tensor.quantization = copy.deepcopy(tensor.quantization)
+        blocks = tensor.quantization.details
+        blocks.scales, blocks.zeroPoints = renumbered([blocks.scales, blocks.zeroPoints])
     only = graph.operators[0]
     only.opcodeIndex = 0
     only.inputs, only.outputs = renumbered(operator.inputs), renumbered(operator.outputs)
@@ -88,6 +117,27 @@ def cut(
     codes = [model.operatorCodes[operator.opcodeIndex]]
     result = schema.ModelT(version=3, operatorCodes=codes, subgraphs=[graph], buffers=buffers)
     return pack(result), inputs
+
+
+def in_float(content: bytes) -> bytes:
+    """The model with float32 in the place of each quantized tensor of 8 bits or more."""
+    model = unpack(content)
+    for index, tensor in enumerate(model.subgraphs[0].tensors):
+        quantization = tensor.quantization
+        if quantization is None or quantization.scale is None or not len(quantization.scale):
+            continue
+        if is_stored(model, index):
+            buffer = model.buffers[tensor.buffer]
+            stored = np.frombuffer(buffer.data, _TYPE_NAMES[tensor.type].lower())
+            along = [1] * len(tensor.shape)
+            along[min(quantization.quantizedDimension, len(along) - 1)] = -1
+            real = stored.reshape(tensor.shape) - np.reshape(quantization.zeroPoint, along)
+            real = real * np.reshape(quantization.scale, along)
+            buffer.data = np.frombuffer(real.astype(np.float32).tobytes(), np.uint8)
+        tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+    for operator in model.subgraphs[0].operators:
+        operator.intermediates = None
+    return pack(model)
 
 
 def index_limit(model: Any, index: int) -> int | None:

@@ -15,6 +15,7 @@ declare -A debian=(
   [test]="python3-venv"
   [bench]="python3-venv"
   [models]="python3-venv"
+  [converters]="python3-venv"
   [lint]="python3-venv git clang-format clang-tidy"
   [emulation]="qemu-user"
   [ci]="make ccache"
@@ -39,17 +40,19 @@ install_debian() {
 }
 
 install_python() {
-  local group=$1 wanted stamp=.venv/installed-$1.txt
-  if [[ ! -x .venv/bin/pip ]]; then
-    echo "setup: creating the virtual environment .venv"
-    python3 -m venv .venv
+  local group=$1 wanted venv=.venv
+  [[ $group != converters ]] || venv=${XDG_CACHE_HOME:-$HOME/.cache}/veery/converters
+  local stamp=$venv/installed-$group.txt
+  if [[ ! -x $venv/bin/pip ]]; then
+    echo "setup: creating the virtual environment $venv"
+    python3 -m venv "$venv"
   fi
-  wanted=$(.venv/bin/python -c 'import sys, tomllib
+  wanted=$("$venv/bin/python" -c 'import sys, tomllib
 print(*tomllib.load(sys.stdin.buffer)["dependency-groups"][sys.argv[1]], sep="\n")' \
     "$group" <pyproject.toml)
   [[ $wanted != "$(cat "$stamp" 2>/dev/null)" ]] || return 0
-  echo "setup: installing into .venv: ${wanted//$'\n'/, }"
-  .venv/bin/pip install --quiet --disable-pip-version-check -r <(echo "$wanted")
+  echo "setup: installing into $venv: ${wanted//$'\n'/, }"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r <(echo "$wanted")
   echo "$wanted" >"$stamp"
 }
 

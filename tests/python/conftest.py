@@ -7,12 +7,15 @@ import pytest
 from bench import data
 from generator import litert
 
+pytest.register_assert_rewrite("model_checks")
+
 
 def pytest_addoption(parser):
     add = parser.addoption
     add("--require-data", action="store_true", help="fail, not skip, where test data is missing")
     add("--slow", action="store_true", help="also run the slow tests")
     add("--install", action="store_true", help="also test `pip install .`")
+    add("--converted", action="store_true", help="also test the current converters' files")
     add("--rounds", type=int, help="how many models to draw for each generated case")
     add("--command", default="build/release/veery", help="how to start the veery command")
 
@@ -22,6 +25,8 @@ def pytest_collection_modifyitems(config, items):
         for marker in ("slow", "install"):
             if item.get_closest_marker(marker) and not any(map(config.getoption, (marker, "slow"))):
                 item.add_marker(pytest.mark.skip(reason="slow; `make test-full` runs it"))
+        if item.get_closest_marker("converted") and not config.getoption("converted"):
+            item.add_marker(pytest.mark.skip(reason="slow; `make test-converted` runs it"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,28 +9,12 @@ from ai_edge_litert.interpreter import Interpreter
 import tiny_models
 import veery
 from bench import agreement, data, nodes
+from model_checks import assert_fusion_keeps_the_bits, assert_nodes_agree, draw
 
 
 @functools.cache
 def oracles(name):
     return [agreement.Oracle.of(data.model(name), seed=seed) for seed in range(3)]
-
-
-def assert_nodes_agree(path, inputs):
-    results = list(nodes.check(path, inputs, veery.Interpreter))
-    assert results
-    assert [result for result in results if not result.excess <= 1] == []
-
-
-def assert_fusion_keeps_the_bits(path, inputs):
-    fused = veery.Interpreter(path)
-    unfused = veery.Interpreter(path, experimental_preserve_all_tensors=True)
-    # The float outputs of an 8-bit model are its 8-bit results, dequantized or decoded.
-    for pair in zip(*(nodes.stored_outputs(i, inputs) for i in (fused, unfused)), strict=True):
-        if pair[0].dtype.kind == "f":
-            assert agreement.distance(*pair) <= agreement.FLOAT_FLOOR
-        else:
-            np.testing.assert_array_equal(*pair)
 
 
 @pytest.mark.parametrize("name", data.suite())
@@ -78,6 +62,17 @@ def test_node_check_sees_one_wrong_element(demo_inputs):
 
     excesses = [result.excess for result in nodes.check(tiny_models.DEMO, demo_inputs, Faulty)]
     assert min(excesses) > 1
+
+
+@pytest.mark.parametrize("name", ["kws_ds_cnn_i16", "mlperf_kws_dyn"])
+def test_node_check_sees_a_fault_where_litert_approximates(name):
+    class Faulty(Interpreter):
+        def get_tensor(self, index):
+            value = super().get_tensor(index)
+            return (0.95 * value).astype(value.dtype)
+
+    path = data.model(name)
+    assert min(result.excess for result in nodes.check(path, draw(path, 0), Faulty)) > 1
 
 
 def test_indices_cover_their_table():
