@@ -1,7 +1,7 @@
 # A thin front to the presets of CMakePresets.json. docs/development.md describes the targets.
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo setup build models test test-converted test-full sanitize emulate bench lint format docs
+.PHONY: demo setup build models test test-converted test-full sanitize emulate bench report lint format docs
 
 ifneq ($(wildcard ../shared/models),)
 export VEERY_TEST_DATA ?= $(abspath ../shared)
@@ -34,8 +34,8 @@ build: setup
 	$(call build_preset,release)
 
 models: setup
-	@if [ -n "$$($(PYTHON) -m bench.data)" ]; then \
-	  scripts/setup.sh models && $(PYTHON) -m bench.make_models; fi
+	@if [ -n "$$($(PYTHON) -m bench.data $(SET))" ]; then \
+	  scripts/setup.sh models && $(PYTHON) -m bench.make_models $(SET); fi
 
 test: build $(if $(VEERY_TEST_DATA),models)
 	$(RELEASE)/tests/veery_tests --gtest_brief=1
@@ -68,6 +68,11 @@ endif
 bench:
 	@$(MAKE) build models NEEDS="build python bench" >&2
 	@$(PYTHON) -m bench $(ARGS)
+
+report:
+	@$(MAKE) build models NEEDS="build python bench"
+	@$(MAKE) models SET=variants NEEDS="build python bench"
+	$(PYTHON) -m bench.report $(ARGS)
 
 lint:
 	@$(MAKE) build NEEDS="$(NEEDS) lint"

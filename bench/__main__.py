@@ -8,15 +8,10 @@ from __future__ import annotations
 
 import argparse
 import fnmatch
-import json
-import platform
-import subprocess
 import sys
-from importlib import metadata
 from pathlib import Path
 
-import veery
-from bench import data, measure, runtimes, table
+from bench import data, machine, measure, runtimes, table
 
 PEERS = {name.lower(): name for name in runtimes.DISTRIBUTIONS}
 
@@ -51,32 +46,16 @@ def parse() -> argparse.Namespace:
 
 
 def select(patterns: list[str]) -> list[Path]:
-    known = sorted({*data.suite(), *data.published()})
+    known = sorted({*data.suite(), *data.published(), *data.VARIANTS})
     names = [name for pattern in patterns for name in fnmatch.filter(known, pattern) or [pattern]]
     return [data.locate(name).resolve(strict=True) for name in dict.fromkeys(names or data.suite())]
-
-
-def heading(peers: list[str], peak: table.Peak | None) -> str:
-    named = Path("/proc/cpuinfo").read_text().partition("model name")[2]
-    processor = named.partition("\n")[0].strip(" \t:") or platform.machine()
-    versions = [f"{peer} {metadata.version(runtimes.DISTRIBUTIONS[peer])}" for peer in peers]
-    text = (
-        f"{processor} ({veery.cpu_tier()}); {', '.join([f'Veery {veery.__version__}', *versions])}."
-    )
-    if peak:
-        text += (
-            f"\nOne core peaks at {peak['float32'] / 1e9:.0f} billion float32 and "
-            f"{peak['int8'] / 1e9:.0f} billion int8 multiply-adds a second, "
-            f"and reads {peak['bandwidth'] / 1e9:.1f} GB/s."
-        )
-    return text + "\n"
 
 
 def main() -> int:
     args = parse()
     try:
         paths = select(args.models)
-        peak = None if args.no_roofline else json.loads(subprocess.check_output([args.peak]))
+        peak = None if args.no_roofline else machine.peak(args.peak)
     except FileNotFoundError as error:
         sys.exit(f"bench: {error}")
     rows = []
@@ -86,7 +65,7 @@ def main() -> int:
         for threads in args.threads:
             cold = not args.no_startup and threads == args.threads[0]
             rows.append(subject.measure([runtimes.VEERY, *args.peers], threads, args.seconds, cold))
-    print(heading(args.peers, peak), *table.report(rows, peak), sep="\n")
+    print(machine.describe(args.peers, peak), *table.report(rows, peak), sep="\n")
     return 0 if all(row.results[runtimes.VEERY].agrees for row in rows) else 1
 
 

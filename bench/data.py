@@ -2,18 +2,27 @@
 
 Other people's files are under VEERY_TEST_DATA, in `models/` and `samples/`; models.tsv and
 samples.tsv say where each comes from. The generated ones are in the user's cache.
-As a program, this prints the generated models that the cache lacks.
+As a program, this prints the generated models that the cache lacks; with the argument
+`variants`, the variants that it lacks.
 """
 
 from __future__ import annotations
 
 import csv
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
+# Generated at other widths and sizes than the suite's, to show whether its gains are general.
+VARIANTS = (
+    *("encoder_w256_77_dyn", "encoder_w256_77_f32"),
+    *("mobilenet_v2_075_191_f32", "mobilenet_v2_075_191_i8"),
+    *("unet_w12_136_f32", "unet_w12_136_i8"),
+    *("yolov8_w24_224_f32", "yolov8_w24_224_i8"),
+)
 
 
 class MissingDataError(FileNotFoundError):
@@ -55,10 +64,11 @@ def keep(name: str, convert: Callable[[], bytes]) -> None:
 
 
 def model(name: str) -> Path:
-    if name not in generated():
+    if name not in (*generated(), *VARIANTS):
         return _data_file(f"models/{name}.tflite")
     if not cached(name).is_file():
-        raise MissingDataError("a generated model is not in the cache; `make models` writes them")
+        command = "make models SET=variants" if name in VARIANTS else "make models"
+        raise MissingDataError(f"a generated model is not in the cache; `{command}` writes them")
     return cached(name)
 
 
@@ -81,4 +91,5 @@ def _data_file(relative: str) -> Path:
 
 
 if __name__ == "__main__":
-    print(*(name for name in generated() if not cached(name).is_file()))
+    wanted = VARIANTS if sys.argv[1:] == ["variants"] else generated()
+    print(*(name for name in wanted if not cached(name).is_file()))

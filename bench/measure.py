@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import statistics
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 from ai_edge_litert.interpreter import Interpreter
 
@@ -40,18 +44,42 @@ class Row:
     results: dict[str, Result] = field(default_factory=dict)
 
 
+@dataclass
+class Trial:
+    """Veery alone, with some settings, after its first call."""
+
+    network: veery.Network
+    inputs: list[agreement.Arrays]
+    outputs: agreement.Arrays
+    agrees: bool
+
+    def burst(self) -> list[float]:
+        return timing.burst(lambda values: self.network(*values), self.inputs)
+
+    def profile(self) -> list[veery.StepProfile]:
+        return self.network.profile(*self.inputs[0])
+
+
 class Subject:
     """A model with its inputs and LiteRT's answer, which all thread counts share."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, shape: list[int] | None = None) -> None:
         self.path = path
-        self.oracle = agreement.Oracle.of(path)
-        litert = agreement.prepare(Interpreter(str(path)))
+        self.oracle = agreement.Oracle.of(path, shape)
+        litert = agreement.prepare(Interpreter(str(path)), shape)
         details, self.outputs = litert.get_input_details(), litert.get_output_details()
         self.inputs = [agreement.sample_inputs(path, details, seed) for seed in range(INPUT_SETS)]
         self.shapes = {detail["name"]: detail["shape"].tolist() for detail in details}
         buffers = flatbuffer.unpack(path.read_bytes()).buffers
         self.weight_bytes = sum(len(b.data) for b in buffers if b.data is not None)
+
+    def trial(self, environment: Mapping[str, str] | None = None, **options: Any) -> Trial:
+        with patch.dict(os.environ, environment or {}):  # Read while loading and planning.
+            network = veery.load(self.path, **options)
+            results = network(*self.oracle.inputs)
+        stored = results if isinstance(results, tuple) else [results]
+        outputs = list(map(agreement.real_values, stored, self.outputs))
+        return Trial(network, self.inputs, outputs, self.oracle.excess(outputs) <= 1)
 
     def measure(self, names: list[str], threads: int, seconds: float, cold: bool) -> Row:
         job = runtimes.Job(str(self.path), threads, self.shapes, [d["name"] for d in self.outputs])

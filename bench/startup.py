@@ -40,18 +40,23 @@ def measure(runtime: str, job: runtimes.Job, inputs: list[np.ndarray]) -> Startu
     return Startup(*map(statistics.median, zip(*samples, strict=True)))
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
+def reset_peak() -> int:
+    """Lowers the peak to what is resident now, and returns that."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return peak_bytes()
 
 
 def _child() -> None:
     runtime, job, inputs = pickle.load(sys.stdin.buffer)
     load = runtimes.loader(runtime)
-    Path("/proc/self/clear_refs").write_text("5")  # Lowers the peak to what is resident now.
-    before, start = _peak_bytes(), time.perf_counter()
+    before, start = reset_peak(), time.perf_counter()
     run = load(job)
     run(inputs)
-    print(time.perf_counter() - start, _peak_bytes() - before)
+    print(time.perf_counter() - start, peak_bytes() - before)
 
 
 if __name__ == "__main__":

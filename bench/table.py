@@ -7,25 +7,26 @@ from collections.abc import Callable, Iterable, Iterator
 from statistics import geometric_mean
 
 from bench import agreement
+from bench.machine import Peak
 from bench.measure import Result, Row
 from bench.runtimes import LITERT, VEERY
 
 # By the suffix of a model's name.
+EIGHT_BIT_PRODUCTS = ("_i8", "_u8", "_dyn")
 GROUPS = {
     "float": ("_f32", "_f16"),
+    "8-bit, all three kinds": EIGHT_BIT_PRODUCTS,
     "int8": ("_i8",),
     "uint8": ("_u8",),
     "dynamic range": ("_dyn",),
     "16x8": ("_i16",),
 }
-EIGHT_BIT_PRODUCTS = ("_i8", "_u8", "_dyn")
 LEGEND = f"""\
 A ratio is the peer's time over Veery's. `*`: the output disagreed with LiteRT's. `~`: the allowance
 is over {agreement.LOOSE}, so agreement counts only with the node-by-node check of `make test`.
 Error: Veery's distance from LiteRT over the allowance; 1 or less agrees. Roofline: the least time
-that the peak rates allow, over Veery's. Reference: the share of Veery's time on that backend."""
-
-Peak = dict[str, float]
+that the peak rates allow, over Veery's; weights that stay in a cache can take it over 100%.
+Reference: the share of Veery's time on that backend."""
 
 
 def ratio(row: Row, counts: Callable[[str, Result], bool]) -> float | None:
@@ -42,6 +43,11 @@ RATIOS: dict[str, Callable[[str, Result], bool]] = {
 }
 
 
+def _ratios_for(rows: list[Row]) -> dict[str, Callable[[str, Result], bool]]:
+    alone = set(rows[0].results) == {VEERY, LITERT}
+    return {"vs LiteRT": RATIOS["vs LiteRT"]} if alone else RATIOS
+
+
 def roofline_share(row: Row, peak: Peak | None) -> float | None:
     seconds = row.results[VEERY].seconds
     if not peak or not seconds:
@@ -51,29 +57,29 @@ def roofline_share(row: Row, peak: Peak | None) -> float | None:
     return least / seconds
 
 
-def _text(text: str) -> str:
-    return re.sub(r"[\\`*|<\[]", r"\\\g<0>", text.encode("unicode_escape").decode())
+def text(raw: str) -> str:
+    return re.sub(r"[\\`*|<\[]", r"\\\g<0>", raw.encode("unicode_escape").decode())
 
 
-def _number(value: float | None, spec: str, unit: str = "") -> str:
+def number(value: float | None, spec: str, unit: str = "") -> str:
     return "-" if value is None else format(value, spec) + unit
 
 
-def _milliseconds(result: Result) -> str:
+def milliseconds(result: Result) -> str:
     if result.seconds is None:
         return "refuses"
     value = result.seconds * 1e3
     return format(value, ".0f" if value >= 100 else "#.3g") + ("" if result.agrees else "*")
 
 
-def _mean(ratios: Iterable[float | None]) -> str:
+def mean(ratios: Iterable[float | None]) -> str:
     given = list(ratios)
     known = [value for value in given if value]
     partial = f" ({len(known)} of {len(given)})" if len(known) < len(given) else ""
     return f"{geometric_mean(known):.2f}x{partial}" if known else "-"
 
 
-def _markdown(header: list[str], body: list[list[str]]) -> Iterator[str]:
+def markdown(header: list[str], body: list[list[str]]) -> Iterator[str]:
     widths = [max(3, *map(len, column)) for column in zip(header, *body, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     for first, *rest in (header, rule, *body):
@@ -83,30 +89,34 @@ def _markdown(header: list[str], body: list[list[str]]) -> Iterator[str]:
 
 def speed(rows: list[Row], peak: Peak | None) -> Iterator[str]:
     times = [f"{name} ms" for name in rows[0].results]
-    header = ["Model", "M mult-adds", *times, *RATIOS, "Error", "Roofline", "Reference"]
+    ratios = _ratios_for(rows)
+    header = ["Model", "M mult-adds", *times, *ratios, "Error", "Roofline", "Reference"]
     body = [
         [
-            _text(row.name) + (" ~" if row.allowance > agreement.LOOSE else ""),
+            text(row.name) + (" ~" if row.allowance > agreement.LOOSE else ""),
             f"{row.multiply_adds / 1e6:,.1f}",
-            *map(_milliseconds, row.results.values()),
-            *(_number(ratio(row, counts), ".2f", "x") for counts in RATIOS.values()),
+            *map(milliseconds, row.results.values()),
+            *(number(ratio(row, counts), ".2f", "x") for counts in ratios.values()),
             f"{row.results[VEERY].excess:.2f}",
-            _number(roofline_share(row, peak), ".0%"),
-            _number(row.reference_share, ".1%"),
+            number(roofline_share(row, peak), ".0%"),
+            number(row.reference_share, ".1%"),
         ]
         for row in rows
     ]
-    yield from _markdown(header, body)
+    yield from markdown(header, body)
 
 
 def means(rows: list[Row]) -> Iterator[str]:
+    ratios = _ratios_for(rows)
     groups = {name: [r for r in rows if r.name.endswith(ends)] for name, ends in GROUPS.items()}
     body = [
-        [name, str(len(members)), *(_mean(ratio(r, c) for r in members) for c in RATIOS.values())]
+        [name, str(len(members)), *(mean(ratio(r, c) for r in members) for c in ratios.values())]
         for name, members in {"all": rows, **groups}.items()
         if members
     ]
-    yield from _markdown(["Geometric mean", "Models", *RATIOS], body)
+    lowest = (min(filter(None, (ratio(r, c) for r in rows)), default=None) for c in ratios.values())
+    body.append(["(lowest single ratio)", "1", *(number(value, ".2f", "x") for value in lowest)])
+    yield from markdown(["Geometric mean", "Models", *ratios], body)
 
 
 def start_up(rows: list[Row]) -> Iterator[str]:
@@ -117,26 +127,30 @@ def start_up(rows: list[Row]) -> Iterator[str]:
         values = {name: [s[field] * scale if s else None for s in starts[name]] for name in names}
         for name in names:
             pairs = zip(values[name], values[VEERY], strict=True)
-            mean = _mean(theirs / ours if theirs and ours else None for theirs, ours in pairs)
+            overall = mean(theirs / ours if theirs and ours else None for theirs, ours in pairs)
             header.append(f"{name} {unit}")
-            columns.append([*(_number(value, ".1f") for value in values[name]), mean])
-    models = [*(_text(row.name) for row in rows), "Over Veery's, geometric mean"]
-    yield from _markdown(header, [list(line) for line in zip(models, *columns, strict=True)])
+            columns.append([*(number(value, ".1f") for value in values[name]), overall])
+    models = [*(text(row.name) for row in rows), "Over Veery's, geometric mean"]
+    yield from markdown(header, [list(line) for line in zip(models, *columns, strict=True)])
 
 
-def report(rows: list[Row], peak: Peak | None) -> Iterator[str]:
+def report(rows: list[Row], peak: Peak | None, heading: str = "##") -> Iterator[str]:
     for threads in dict.fromkeys(row.threads for row in rows):
         section = [row for row in rows if row.threads == threads]
-        yield f"## {threads} thread{'s' * (threads > 1)}\n"
+        yield f"{heading} {threads} thread{'s' * (threads > 1)}\n"
         yield from speed(section, peak)
         yield from means(section)
     if cold := [row for row in rows if any(result.start for result in row.results.values())]:
-        yield "## Start-up\n"
+        yield f"{heading} Start-up\n"
         yield "From opening the file to the first result, and added peak memory.\n"
         yield from start_up(cold)
-    yield LEGEND
-    refusals = {
+    yield LEGEND + "\n"
+    yield from refusals(rows)
+
+
+def refusals(rows: list[Row]) -> Iterator[str]:
+    reasons = {
         (row.name, n): r.refusal for row in rows for n, r in row.results.items() if r.refusal
     }
-    for (model, runtime), refusal in refusals.items():
-        yield f"\n{runtime} refuses {_text(model)}: {_text(refusal[-200:])}"
+    for (model, runtime), refusal in reasons.items():
+        yield f"{runtime} refuses {text(model)}: {text(refusal[-200:])}\n"

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import statistics
 import time
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from bench.runtimes import Runner
 
 BURST_SECONDS = 0.05
 MIN_ROUNDS = 3
+
+Sampler = Callable[[], list[float]]
 
 
 def wait_until_idle(limit: float = 1.0) -> None:
@@ -38,17 +42,21 @@ def burst(run: Runner, inputs: list[list[np.ndarray]]) -> list[float]:
     return times
 
 
-def medians(
-    runners: dict[str, Runner], inputs: list[list[np.ndarray]], seconds: float
-) -> dict[str, float]:
-    """Each runner's median time, from about `seconds` of bursts for each."""
-    for run in runners.values():
-        burst(run, inputs)
-    times: dict[str, list[float]] = {name: [] for name in runners}
-    end = time.perf_counter() + seconds * len(runners)
+def alternate(samplers: Mapping[str, Sampler], seconds: float) -> dict[str, float]:
+    """The median of the times that each sampler gives, in about `seconds` for each."""
+    for sample in samplers.values():
+        sample()
+    times: dict[str, list[float]] = {name: [] for name in samplers}
+    end = time.perf_counter() + seconds * len(samplers)
     for rounds in itertools.count():
         if rounds >= MIN_ROUNDS and time.perf_counter() > end:
             break
-        for name, run in runners.items():
-            times[name] += burst(run, inputs)
+        for name, sample in samplers.items():
+            times[name] += sample()
     return {name: statistics.median(samples) for name, samples in times.items()}
+
+
+def medians(
+    runners: dict[str, Runner], inputs: list[list[np.ndarray]], seconds: float
+) -> dict[str, float]:
+    return alternate({name: partial(burst, run, inputs) for name, run in runners.items()}, seconds)
