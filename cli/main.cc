@@ -28,6 +28,9 @@ void add_common(CLI::App& command, CommonArguments& common) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("A,B");
+  command.add_flag_callback(
+      "--bfloat16", [&common] { common.options.precision = Precision::bfloat16; },
+      "Round the factors of float products to bfloat16: faster, less exact");
   command.add_option("--threads", common.options.threads, "Threads to compute with")
       ->capture_default_str()
       ->check(CLI::Range(1, kMaxThreads));

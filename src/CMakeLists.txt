@@ -55,4 +55,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_cpu_tier(avx_vnni ${avx2} -mavxvnni)
   add_cpu_tier(avx512 ${avx512})
   add_cpu_tier(avx512_vnni ${avx512} -mavx512vnni)
+  set_source_files_properties(backends/cpu/kernels/bfloat16_gemm.cc PROPERTIES COMPILE_OPTIONS
+    $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,veery_avx512_vnni>:-mavx512bf16>)
 endif()

@@ -17,6 +17,13 @@ class Executable;
 #pragma GCC visibility push(default)
 namespace veery {
 
+enum class Precision {
+  exact,
+  // Larger float convolutions and products round their factors to 8 significant bits. It needs a
+  // processor with AVX-512 BF16.
+  bfloat16,
+};
+
 struct Options {
   // In order of preference. Empty means VEERY_BACKENDS, or else "cpu". Whatever none of them
   // takes runs on "reference".
@@ -25,6 +32,7 @@ struct Options {
   bool keep_all_tensors = false;  // Lets Session::tensor read intermediates; turns fusion off.
   // By the name in the file. Those that the model does not use are ignored.
   std::map<std::string, CustomOperator> custom_operators{};
+  Precision precision = Precision::exact;
 };
 
 // Where one of the model's operators runs.

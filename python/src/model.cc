@@ -66,8 +66,13 @@ void bind_reports(nb::module_& module) {
 }
 
 void construct_options(Options* self, std::vector<std::string> backends, int threads,
-                       bool keep_all_tensors, const nb::dict& custom_operators) {
+                       bool keep_all_tensors, const nb::dict& custom_operators,
+                       const std::string& precision) {
   Options options{std::move(backends), threads, keep_all_tensors};
+  if (precision != "exact" && precision != "bfloat16") {
+    throw Error(ErrorKind::invalid_argument, "the precision must be 'exact' or 'bfloat16'");
+  }
+  options.precision = precision == "exact" ? Precision::exact : Precision::bfloat16;
   for (const auto& [name, function] : custom_operators) {
     if (!nb::isinstance<nb::str>(name) || !nb::isinstance<nb::callable>(function)) {
       throw Error(ErrorKind::invalid_argument,
@@ -95,7 +100,7 @@ void bind_model(nb::module_& module) {
 
   nb::class_<Options>(module, "Options")
       .def("__init__", &construct_options, "backends"_a, "threads"_a, "keep_all_tensors"_a,
-           "custom_operators"_a);
+           "custom_operators"_a, "precision"_a = "exact");
 
   nb::class_<Model>(module, "Model", "A checked network with its constants.")
       .def_static("load", &Model::load, nb::call_guard<nb::gil_scoped_release>())

@@ -47,6 +47,7 @@ class Options:
         threads: int,
         keep_all_tensors: bool,
         custom_operators: dict[str, Callable[..., Any]],
+        precision: str = "exact",
     ) -> None: ...
 
 class Model:

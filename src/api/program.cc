@@ -24,11 +24,11 @@ std::vector<std::string> default_backends() {
 }
 
 std::vector<std::unique_ptr<const Backend>> make_backends(const std::vector<std::string>& names,
-                                                          int threads) {
+                                                          const Options& options) {
   std::vector<std::unique_ptr<const Backend>> backends;
   for (const std::string& name : names) {
     if (name == "cpu") {
-      backends.push_back(make_cpu_backend(cpu::chosen_tier(), threads));
+      backends.push_back(make_cpu_backend(cpu::chosen_tier(), options));
     } else if (name == "reference") {
       backends.push_back(make_reference_backend());
     } else {
@@ -50,8 +50,7 @@ Program::Program(const Model& model, const Options& options) : model_(model) {
   }
   executable_ = std::make_shared<Executable>(
       *model.module_,
-      make_backends(options.backends.empty() ? default_backends() : options.backends,
-                    options.threads),
+      make_backends(options.backends.empty() ? default_backends() : options.backends, options),
       options);
 }
 

@@ -1,9 +1,10 @@
 #include <algorithm>
 
+#include "graph/levers.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
-#include "ops/product.h"
 #include "passes/passes.h"
+#include "passes/plain_conv.h"
 
 namespace veery {
 namespace {
@@ -11,15 +12,6 @@ namespace {
 using Strides = std::array<int, 2>;
 constexpr Strides kUnread{0, 0};
 constexpr Strides kEveryPixel{1, 1};
-
-// With dynamic range, the pixels that are skipped still decide the scale.
-const ops::Conv* plain_conv(const Graph& graph, const Node& node) {
-  const auto* conv = node.op.as<ops::Conv>();
-  if (conv == nullptr) return nullptr;
-  const Value& weights = graph.values[node.inputs[1]];
-  const bool dynamic = weights.type.quantized() && !graph.values[node.inputs[0]].type.quantized();
-  return weights.constant && weights.shape.rank() == 4 && !dynamic ? conv : nullptr;
-}
 
 Strides strides_of(const ops::Conv& conv) { return {conv.window[0].stride, conv.window[1].stride}; }
 
@@ -137,7 +129,7 @@ class Hoister {
 }  // namespace
 
 void hoist_strides(Graph& graph, const PassOptions& options) {
-  if (options.keep_source_values) return;
+  if (options.keep_source_values || !is_on(Lever::strides)) return;
   Hoister hoister(graph);
   hoister.find();
   hoister.rewrite();

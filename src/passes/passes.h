@@ -24,8 +24,12 @@ void remove_dead_nodes(Graph& graph, const PassOptions& options);
 // computes only the pixels that they read, as far back as elementwise nodes and convolutions go.
 void hoist_strides(Graph& graph, const PassOptions& options);
 
+// Older converters write a dilated convolution as space to batch, convolution, batch to space.
+void restore_dilation(Graph& graph, const PassOptions& options);
+
 inline void run_passes(Graph& graph, const PassOptions& options) {
-  for (const auto pass : {remove_dead_nodes, fold_constants, hoist_strides}) pass(graph, options);
+  for (const auto pass : {remove_dead_nodes, fold_constants, restore_dilation, hoist_strides})
+    pass(graph, options);
 }
 
 }  // namespace veery

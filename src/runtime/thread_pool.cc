@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "graph/levers.h"
 #include "runtime/flush_denormals.h"
 
 namespace veery {
@@ -45,7 +46,7 @@ bool spin_until(const Condition& condition) {
 
 class ThreadPool::Team {
  public:
-  explicit Team(int threads) : shares_(threads) {
+  Team(int threads, bool spins) : shares_(threads), spins_(spins) {
     try {
       for (int thread = 1; thread < threads; ++thread) {
         workers_.emplace_back([this, thread] { work(thread); });
@@ -125,10 +126,10 @@ class ThreadPool::Team {
     const auto called = [&] { return shares_[thread].has_work() || stopping_; };
     while (!stopping_) {
       drain(thread);
-      if (spin_until(called)) continue;
+      if (spins_ && spin_until(called)) continue;
       const auto bedtime = std::chrono::steady_clock::now() + kSpinBeforeSleep;
-      while (!spin_until(called)) {
-        if (std::chrono::steady_clock::now() < bedtime) continue;
+      while (!spins_ || !spin_until(called)) {
+        if (spins_ && std::chrono::steady_clock::now() < bedtime) continue;
         const int alarms = alarms_;
         ++sleepers_;
         if (!called()) alarms_.wait(alarms);
@@ -145,6 +146,7 @@ class ThreadPool::Team {
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
+  bool spins_;
   int forks_ = fork_count();
   std::atomic<bool> stopping_ = false;
   std::atomic<int> sleepers_ = 0;
@@ -158,7 +160,7 @@ ThreadPool::~ThreadPool() { abandon_team_after_fork(); }
 
 void ThreadPool::distribute(int count, const void* task, Call call) {
   abandon_team_after_fork();
-  if (!team_) team_ = std::make_unique<Team>(threads_);
+  if (!team_) team_ = std::make_unique<Team>(threads_, is_on(Lever::spinning));
   team_->distribute(count, task, call);
 }
 

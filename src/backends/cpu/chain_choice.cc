@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "backends/cpu/chain.h"
+#include "graph/levers.h"
 #include "graph/types.h"
 
 namespace veery::cpu {
@@ -141,11 +142,12 @@ void add_chains(StageGraph& graph) {
     size_t length = 0;
     Choice choice{{}, 0};
   };
+  const size_t longest = is_on(Lever::chains) ? kLongestChain : 1;
   const CostModel model(graph);
   std::vector<Way> ways(stages.size() + 1);
   for (size_t first = stages.size(); first-- > 0;) {
     size_t must_reach = first;
-    for (size_t last = first; last < std::min(stages.size(), first + kLongestChain); ++last) {
+    for (size_t last = first; last < std::min(stages.size(), first + longest); ++last) {
       if (last > first && !chains(stages[last])) break;
       if (last >= must_reach) {
         Choice choice = model.best_split(stages.subspan(first, last - first + 1));

@@ -7,6 +7,7 @@
 #include "backends/cpu/cpu_node.h"
 #include "backends/cpu/rewrites.h"
 #include "graph/fail.h"
+#include "graph/levers.h"
 #include "runtime/flush_denormals.h"
 
 namespace veery {
@@ -25,12 +26,13 @@ std::unique_ptr<CpuNode> take(const NodeContext& context) {
 
 class CpuRun final : public CompiledRun {
  public:
-  CpuRun(const KernelTable& kernels, const Graph& graph, NodeRun nodes, int threads)
+  CpuRun(const KernelTable& kernels, const Graph& graph, NodeRun nodes, int threads,
+         Precision precision)
       : kernels_(kernels), nodes_(nodes) {
     // One block in running order, so that a kernel's prefetch runs on into the next one's weights.
     std::vector<size_t> offsets{0};
     for (const Node* node : nodes) {
-      const auto& taken = taken_[node] = take({kernels, graph, *node});
+      const auto& taken = taken_[node] = take({kernels, graph, *node, precision});
       const auto bytes = static_cast<int64_t>(taken->packed_bytes());
       offsets.push_back(offsets.back() + round_up(bytes, Buffer::kAlignment));
     }
@@ -82,7 +84,14 @@ class CpuRun final : public CompiledRun {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const Tier* tier, int threads) : tier_(tier), threads_(threads) {}
+  CpuBackend(const Tier* tier, const Options& options)
+      : tier_(tier),
+        threads_(is_on(Lever::parallel_packing) ? options.threads : 1),
+        precision_(options.precision) {
+    require_supported(precision_ == Precision::exact ||
+                          (tier != nullptr && tier->kernels.gemm[kBfloatDot].multiply != nullptr),
+                      "bfloat16 needs a processor with AVX-512 BF16");
+  }
 
   std::string_view name() const override { return "cpu"; }
 
@@ -97,19 +106,20 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<const CompiledRun> compile(const Graph& graph, NodeRun nodes) const override {
-    return std::make_unique<CpuRun>(tier_->kernels, graph, nodes, threads_);
+    return std::make_unique<CpuRun>(tier_->kernels, graph, nodes, threads_, precision_);
   }
 
  private:
   const Tier* tier_;
   int threads_;
+  Precision precision_;
 };
 
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier, int threads) {
-  return std::make_unique<cpu::CpuBackend>(tier, threads);
+std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier, const Options& options) {
+  return std::make_unique<cpu::CpuBackend>(tier, options);
 }
 
 }  // namespace veery

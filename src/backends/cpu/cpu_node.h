@@ -12,6 +12,7 @@ struct NodeContext {
   const KernelTable& kernels;
   const Graph& graph;
   const Node& node;
+  Precision precision = Precision::exact;
 
   bool has(size_t position) const { return node.input(position) != kNoValue; }
   const Value& input(size_t position) const { return graph.values[node.inputs[position]]; }

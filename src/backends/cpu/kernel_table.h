@@ -37,9 +37,10 @@ struct Affine {
 
 // How products are summed. Each 32-bit lane of activations, a word, meets one word of weights.
 enum Dot : uint8_t {
-  kFloatDot,  // One float32.
-  kByteDot,   // Four uint8 activations and four int8 weights.
-  kPairDot,   // Two int16 activations and two weights.
+  kFloatDot,   // One float32.
+  kByteDot,    // Four uint8 activations and four int8 weights.
+  kPairDot,    // Two int16 activations and two weights.
+  kBfloatDot,  // Two bfloat16 of each. Products alone have it, and only on some processors.
   kDotCount,
 };
 
@@ -197,6 +198,7 @@ struct PointwiseKernels {
   PointwiseKernel keep_if, keep_unless,
       merge;  // a or zero, by whether b is not zero; a's bits or b's.
   PointwiseKernel add_bytes, sub_bytes, mul_bytes, look_up, flip_sign_bit;
+  PointwiseKernel to_bfloat16;  // Only with kBfloatDot.
   PointwiseKernel dequantize[kStorageCount];
   PointwiseKernel quantize[kStorageCount];
 };

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/routines/copy.h"
 #include "backends/cpu/routines/elementwise.h"
+#include "graph/levers.h"
 
 namespace veery::cpu {
 namespace {
@@ -135,15 +136,15 @@ void share_columns(StageGraph& graph) {
 
 void rewrite(StageGraph& graph) {
   remove_unread_stages(graph);
-  fuse_epilogues(graph);
+  if (is_on(Lever::epilogues)) fuse_epilogues(graph);
   for (Plane& plane : graph.planes) plane.must_be_dense = plane.buffer >= 0;
-  share_contiguous_memory(graph);
+  if (is_on(Lever::views)) share_contiguous_memory(graph);
   for (const Stage& stage : graph.stages) {
     const bool strided = stage.routine ? stage.routine->traits.strided
                                        : stage.is_elementwise() || moves_only_columns(graph, stage);
     if (!strided) require_dense(graph, stage);
   }
-  share_columns(graph);
+  if (is_on(Lever::views)) share_columns(graph);
   for (Stage& stage : graph.stages) {
     if (stage.routine) continue;
     stage.routine = stage.moves.empty() ? make_elementwise_routine(graph.planes[stage.output])

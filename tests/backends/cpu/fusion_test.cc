@@ -4,10 +4,12 @@
 #include <gtest/gtest.h>
 
 #include "backends/cpu/compare.h"
+#include "graph/fail.h"
 #include "ops/elementwise.h"
 #include "ops/image.h"
 #include "ops/movement.h"
 #include "ops/product.h"
+#include "ops/rearrange.h"
 #include "ops/reduction.h"
 
 namespace veery::testing {
@@ -124,6 +126,44 @@ TEST_F(CpuFusion, AStrideMovesUpToWhereThePixelsAreMade) {
   for (const StepProfile& step : run_on_cpu(bytes_, *cpu::chosen_tier()).steps)
     multiply_adds += step.multiply_adds;
   EXPECT_EQ(multiply_adds, 5 * 5 * (9 * 8 * 4 + 3 * 4 * 8));
+}
+
+TEST_F(CpuFusion, AttentionNeedsNoTransposesOrScaling) {
+  const auto heads = [&](const std::vector<int32_t>& order) {
+    return floats_.move(ops::Transpose{}, {floats_.input({2, 9, 3, 8}), floats_.integers(order)});
+  };
+  const ValueId scores = floats_.add(ops::MatMul{}, {heads({0, 2, 1, 3}), heads({0, 2, 3, 1})});
+  const ValueId scaled = floats_.add(ops::Binary{Binary::mul}, {scores, floats_.constant({}, {})});
+  floats_.add(ops::MatMul{}, {floats_.add(ops::Softmax{}, {scaled}), heads({0, 2, 1, 3})});
+  EXPECT_EQ(stages(floats_), "batched_gemm > softmax > batched_gemm");
+}
+
+TEST_F(CpuFusion, SpaceToBatchAroundAConvolutionIsADilation) {
+  const ValueId blocks = bytes_.integers({2, 3});
+  const ValueId batches = bytes_.move(ops::SpaceToBatch{}, {bytes_.input({2, 12, 15, 8}), blocks});
+  bytes_.move(ops::SpaceToBatch{.inverse = true}, {depthwise(bytes_, batches, 3, {}), blocks});
+  EXPECT_EQ(stages(bytes_), "depthwise");
+}
+
+// Each factor is off by up to 2^-9, independently, so a layer is off by about that.
+TEST_F(CpuFusion, Bfloat16IsOnlyOnRequest) {
+  const cpu::Tier& tier = *cpu::chosen_tier();
+  conv(floats_, conv(floats_, floats_.input({1, 7, 9, 34}), 70), 20, 2);
+  EXPECT_EQ(stages(floats_), "gemm > conv");
+  if (tier.kernels.pointwise.to_bfloat16 == nullptr) {
+    EXPECT_THROW(run_on_cpu(floats_, tier, {.precision = Precision::bfloat16}), Error);
+    GTEST_SKIP() << "this processor has no AVX-512 BF16";
+  }
+  const std::vector<float> exact = real_values(run_on_cpu(floats_, tier).outputs[0].view());
+  const std::vector<float> rounded =
+      real_values(run_on_cpu(floats_, tier, {.precision = Precision::bfloat16}).outputs[0].view());
+  double error = 0;
+  double size = 0;
+  for (size_t i = 0; i < exact.size(); ++i) {
+    error += std::pow(rounded[i] - exact[i], 2);
+    size += std::pow(exact[i], 2);
+  }
+  EXPECT_THAT(std::sqrt(error / size), ::testing::AllOf(::testing::Gt(1e-4), ::testing::Lt(6e-3)));
 }
 
 ValueId random_layer(RandomGraph& g, const std::vector<ValueId>& earlier) {

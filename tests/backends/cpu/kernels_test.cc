@@ -173,7 +173,13 @@ TEST(CpuKernels, BatchedProduct) {
         shape.push_back(g.chance(0.3) ? 1 : batch[axis]);
       shape.push_back(transposed ? columns : rows);
       shape.push_back(transposed ? rows : columns);
-      return g.input(shape);
+      if (g.chance(0.5)) return g.input(shape);
+      std::vector<int32_t> order(shape.rank());
+      std::iota(order.begin(), order.end(), 0);
+      for (int32_t& axis : order) std::swap(axis, order[g.between(0, shape.rank() - 1)]);
+      Shape stored = shape;
+      for (int axis = 0; axis < shape.rank(); ++axis) stored[order[axis]] = shape[axis];
+      return g.move(ops::Transpose{}, {g.input(stored), g.integers(order)});
     };
     const int64_t depth = g.channels();
     const ValueId a = operand(g.between(1, 20), depth, matmul.transpose_a);

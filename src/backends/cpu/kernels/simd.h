@@ -28,6 +28,7 @@ void add_pointwise_kernels(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_winograd_kernels(KernelTable& table);
 void add_nibble_kernels(KernelTable& table);
+void add_bfloat16_kernels(KernelTable& table);
 void add_layout_kernels(KernelTable& table);
 void add_recurrent_kernels(KernelTable& table);
 void add_spectral_kernels(KernelTable& table);

@@ -35,6 +35,15 @@ ProductTypes product_types(const NodeContext& context, int channel_axis) {
   return types;
 }
 
+ProductTypes with_precision(const NodeContext& context, ProductTypes types, int64_t run) {
+  constexpr int64_t kShortestRun = 32;  // Below it, rounding the input costs what the dot saves.
+  if (context.precision == Precision::bfloat16 && types.arithmetic == Arithmetic::floating &&
+      run % 2 == 0 && run >= kShortestRun) {
+    types.arithmetic = Arithmetic::bfloat16;
+  }
+  return types;
+}
+
 bool has_constant_bias(const NodeContext& context, int64_t columns) {
   return !context.has(2) ||
          (context.input(2).constant && context.input(2).shape.element_count() == columns);

@@ -9,7 +9,8 @@ enum class Arithmetic {
   floating,
   quantized,
   dynamic,
-  wide,  // Quantized with int16 activations, whose sums need more than 32 bits.
+  wide,      // Quantized with int16 activations, whose sums need more than 32 bits.
+  bfloat16,  // Floats, with both factors rounded first.
 };
 
 struct ProductTypes {
@@ -30,6 +31,10 @@ struct ProductTypes {
 // Throws `unsupported` unless the types of a product's input, weights, bias and output have
 // kernels. `channel_axis` is that of the weights' output channels.
 ProductTypes product_types(const NodeContext& context, int channel_axis);
+
+// The same, or bfloat16 where the caller allows it and the dot's pairs fit `run` consecutive
+// floats.
+ProductTypes with_precision(const NodeContext& context, ProductTypes types, int64_t run);
 
 // Whether the bias is absent, or is a constant with one element per column.
 bool has_constant_bias(const NodeContext& context, int64_t columns);

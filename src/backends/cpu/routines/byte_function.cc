@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/levers.h"
 #include "ops/elementwise.h"
 
 namespace veery::cpu {
@@ -75,7 +76,8 @@ bool lower_as_byte_function(Lowering& lowering, const Node& node) {
   std::ranges::sort(result.nodes);
   result.nodes.erase(std::unique(result.nodes.begin(), result.nodes.end()), result.nodes.end());
   constexpr size_t kLongestChain = 64;  // Bounds the copying of node lists.
-  if (result.nodes.size() < kLongestChain) lowering.byte_functions.emplace(output, result);
+  if (result.nodes.size() < kLongestChain && is_on(Lever::tables))
+    lowering.byte_functions.emplace(output, result);
   if (!is_byte(type)) return false;
 
   auto table = std::make_shared<std::array<uint8_t, kCases>>();

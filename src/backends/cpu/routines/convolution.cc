@@ -6,6 +6,7 @@
 #include "backends/cpu/routines/product.h"
 #include "backends/cpu/routines/winograd.h"
 #include "graph/fail.h"
+#include "graph/levers.h"
 #include "ops/product.h"
 
 namespace veery::cpu {
@@ -86,11 +87,7 @@ class DenseConvolution final : public Convolution {
         conv_(conv),
         pixels_(pixels_to_join()),
         matrix_(layout(pixels_)) {
-    const auto is_dense = [](const ops::WindowAxis& axis) {
-      return axis.stride == 1 && axis.dilation == 1;
-    };
-    if (types_.arithmetic == Arithmetic::floating && conv.groups == 1 && pixels_ == 1 &&
-        shape_[1] == 3 && shape_[2] == 3 && std::ranges::all_of(conv.window, is_dense)) {
+    if (may_use_winograd() && pixels_ == 1) {
       winograd_ = WinogradWeights::choose(context.kernels, matrix_, context.output().shape);
     }
   }
@@ -124,7 +121,16 @@ class DenseConvolution final : public Convolution {
   }
 
  private:
-  bool rows_are_runs() const { return conv_.groups == 1 && conv_.window[1].dilation == 1; }
+  bool rows_are_runs() const {
+    return conv_.groups == 1 && conv_.window[1].dilation == 1 && is_on(Lever::window_runs);
+  }
+  bool may_use_winograd() const {
+    const auto is_dense = [](const ops::WindowAxis& axis) {
+      return axis.stride == 1 && axis.dilation == 1;
+    };
+    return types_.arithmetic == Arithmetic::floating && conv_.groups == 1 && shape_[1] == 3 &&
+           shape_[2] == 3 && std::ranges::all_of(conv_.window, is_dense) && is_on(Lever::winograd);
+  }
   int64_t joined_taps(int64_t pixels) const {
     return shape_[2] + (pixels - 1) * conv_.window[1].stride;
   }
@@ -135,7 +141,8 @@ class DenseConvolution final : public Convolution {
     return {
         context_.kernels,
         {pixels * shape_[0], conv_.groups, shape_[1] * joined_taps(pixels) / run, run * shape_[3]},
-        types_};
+        // Winograd saves more than bfloat16 does.
+        may_use_winograd() ? types_ : with_precision(context_, types_, run * shape_[3])};
   }
 
   // Few output channels leave lanes empty. Neighbouring pixels can fill them, as the channels of
@@ -143,7 +150,9 @@ class DenseConvolution final : public Convolution {
   // do.
   int64_t pixels_to_join() const {
     const Shape& hint = context_.output().shape;
-    if (!rows_are_runs() || hint.rank() != 4 || conv_.window[1].stride >= shape_[2]) return 1;
+    if (!rows_are_runs() || !is_on(Lever::joined_pixels) || hint.rank() != 4 ||
+        conv_.window[1].stride >= shape_[2])
+      return 1;
     int64_t best = 1;
     double fewest_cycles = 0.8 * layout(1).cycles_per_row() * static_cast<double>(hint[2]);
     for (int64_t pixels = 2; pixels * shape_[0] <= context_.kernels.lanes; ++pixels) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "graph/fail.h"
+#include "graph/levers.h"
 
 namespace veery::cpu {
 namespace {
@@ -14,7 +15,9 @@ Dot dot_for(const KernelTable& kernels, const ProductTypes& types) {
   const IntegerRange range = range_of(types.weights->dtype);
   const int32_t zero_point = types.weights->zero_point();
   const bool fits = range.lowest - zero_point >= -128 && range.highest - zero_point <= 127;
-  return fits && types.arithmetic != Arithmetic::wide ? kernels.best_dot : kPairDot;
+  return fits && is_on(Lever::depthwise_dot) && types.arithmetic != Arithmetic::wide
+             ? kernels.best_dot
+             : kPairDot;
 }
 
 }  // namespace

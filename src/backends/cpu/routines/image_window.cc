@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/levers.h"
+
 namespace veery::cpu {
 
 bool ImageWindow::reaches_outside() const {
@@ -31,7 +33,7 @@ WindowedInput window_over(Lowering& lowering, ValueId input, const ops::Window& 
       input,
       std::nullopt};
   const auto known = lowering.padded_images.find(input);
-  if (known == lowering.padded_images.end()) return result;
+  if (known == lowering.padded_images.end() || !is_on(Lever::padding)) return result;
   const PaddedImage& padded = known->second;
   if (!accepts_fill(padded.fill) || result.window.reaches_outside()) return result;
   const Shape image = lowering.shape(padded.image);

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/routines/arithmetic.h"
 #include "backends/cpu/routines/dynamic_range.h"
+#include "graph/levers.h"
 #include "ops/product.h"
 
 namespace veery::cpu {
@@ -170,7 +171,8 @@ std::unique_ptr<CpuNode> take_nibble_matmul(const NodeContext& context) {
       (std::ssize(quantization.scales) == matrix.columns * (matrix.depth / matrix.block) &&
        (blockwise || quantization.axis == 0));
   const bool pays =
-      blockwise || context.output().shape.element_count() <= kFewRows * matrix.columns;
+      blockwise || (is_on(Lever::four_bit) &&
+                    context.output().shape.element_count() <= kFewRows * matrix.columns);
   if (!scales_fit || !pays || matrix.block % 8 != 0 || matrix.depth % matrix.block != 0 ||
       matrix.block > kLongestBlock) {
     return nullptr;

@@ -4,18 +4,32 @@
 #include <cstring>
 
 namespace veery::cpu {
+namespace {
+
+Dot dot_for(const KernelTable& kernels, Arithmetic arithmetic) {
+  switch (arithmetic) {
+    case Arithmetic::floating:
+      return kFloatDot;
+    case Arithmetic::bfloat16:
+      return kBfloatDot;
+    case Arithmetic::wide:
+      return kPairDot;
+    default:
+      return kernels.best_dot;
+  }
+}
+
+}  // namespace
 
 PackedMatrix::PackedMatrix(const KernelTable& kernels, const MatrixShape& shape,
                            const ProductTypes& types)
     : kernels_(kernels),
       shape_(shape),
       types_(types),
-      dot_(types.arithmetic == Arithmetic::floating
-               ? kFloatDot
-               : (types.arithmetic == Arithmetic::wide ? kPairDot : kernels.best_dot)),
+      dot_(dot_for(kernels, types.arithmetic)),
       word_bytes_(dot_ == kPairDot ? 2 : 4),
       segment_words_(divide_up(shape.segment_length * element_size(), 4)) {
-  if (dot_ != kFloatDot) {
+  if (!sums_floats()) {
     weight_zero_point_ =
         types.weights->zero_point() - (types.weights->dtype == DType::uint8 ? 128 : 0);
   }
@@ -56,14 +70,21 @@ void PackedMatrix::pack(const Panel& panel, const Unpacked& from, std::byte* hea
   const Target packed{header + header_bytes, panel.padded_columns * word_bytes_};
   std::memset(header, 0, panel.columns < panel.padded_columns ? panel.bytes : header_bytes);
 
-  if (dot_ == kFloatDot) {
+  if (sums_floats()) {
     for (int64_t i = 0; i < panel.columns && from.bias.data != nullptr; ++i) {
       reinterpret_cast<int32_t*>(header)[i] =
           static_cast<int32_t>(from.bias[panel.first_column + i]);
     }
     if (from.depth_major)
       return kernels_.copy({from.weights, words(), 4 * panel.columns, packed}, 0);
-    return kernels_.transpose[2]({from.weights, panel.columns, words(), packed});
+    Source rows = from.weights;
+    if (dot_ == kBfloatDot) {
+      const Target rounded{scratch, 4 * words()};
+      kernels_.pointwise.to_bfloat16(
+          {panel.columns, shape_.depth(), {rows.data, rows.stride, false}, {}, rounded}, {});
+      rows = {rounded.data, rounded.stride};
+    }
+    return kernels_.transpose[2]({rows, panel.columns, words(), packed});
   }
 
   // First one row per column, of int8, with each segment padded to whole words.
@@ -124,7 +145,7 @@ void PackedMatrix::pack_integer_header(const Panel& panel, const Unpacked& from,
 void PackedMatrix::read_panels(
     const Constant& weights, bool depth_major, const Value* bias,
     const std::function<void(const Panel&, const Unpacked&)>& use) const {
-  const int64_t size = dot_ == kFloatDot ? 4 : 1;
+  const int64_t size = sums_floats() ? 4 : 1;
   const LoadedBias biases(bias);
   ConstantReader reader(weights);
   const std::byte* whole = depth_major ? reader.part(0, weights.size()) : nullptr;

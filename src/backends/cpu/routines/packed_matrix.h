@@ -44,7 +44,7 @@ class PackedMatrix {
   size_t bytes() const { return bytes_; }
   int64_t segment_words() const { return segment_words_; }
   // The size of an activation as the dot reads it.
-  int element_size() const { return dot_ == kFloatDot ? 4 : (dot_ == kPairDot ? 2 : 1); }
+  int element_size() const { return dot_ == kFloatDot ? 4 : (dot_ == kByteDot ? 1 : 2); }
   bool widens_input() const { return dot_ == kPairDot && types_.arithmetic != Arithmetic::wide; }
   // Not zero if each row's sum must be multiplied by it and added; see GemmKernels::row_sums.
   int32_t row_sum_factor() const { return -weight_zero_point_; }
@@ -70,7 +70,10 @@ class PackedMatrix {
 
  private:
   // Arrays of 32 bits per column: the initial sums, the multipliers, then a float or double bias.
-  int64_t header_arrays() const { return static_cast<int64_t>(types_.arithmetic) + 1; }
+  int64_t header_arrays() const {
+    return sums_floats() ? 1 : static_cast<int64_t>(types_.arithmetic) + 1;
+  }
+  bool sums_floats() const { return dot_ == kFloatDot || dot_ == kBfloatDot; }
   int64_t words() const { return shape_.segments * segment_words_; }
   void pack_integer_header(const Panel& panel, const Unpacked& from, std::byte* header) const;
 

@@ -224,6 +224,11 @@ PlaneId add_product(Lowering& lowering, std::unique_ptr<Routine> routine,
     const auto [bytes, scales] = quantize_dynamically(lowering, input, pixels_per_scale);
     inputs = {bytes, scales};
   }
+  if (matrix.types().arithmetic == Arithmetic::bfloat16) {
+    const Plane plane = lowering.plane(input);
+    inputs = {lowering.add({"to_bfloat16", lowering.kernels().pointwise.to_bfloat16}, {input},
+                           {plane.pixels, plane.channels, 2})};
+  }
   const auto size = static_cast<int>(size_of(matrix.types().output->dtype));
   return lowering.add(std::move(routine), std::move(inputs),
                       {output_pixels, matrix.shape().columns, size});

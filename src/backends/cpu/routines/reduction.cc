@@ -4,6 +4,7 @@
 #include "backends/cpu/cpu_node.h"
 #include "backends/cpu/routines/folding.h"
 #include "graph/fail.h"
+#include "ops/elementwise.h"
 #include "ops/reduction.h"
 
 namespace veery::cpu {
@@ -222,9 +223,29 @@ class Softmax final : public Routine {
   ops::Softmax softmax_;
 };
 
-void lower_softmax(Lowering& lowering, const Node& node, const ops::Softmax& softmax) {
-  const PlaneId input =
-      lowering.to_float(lowering.input(node.inputs[0]), lowering.type(node.inputs[0]));
+// Attention scales its scores by a constant, which is the softmax's own factor.
+ValueId without_scaling(Lowering& lowering, ValueId scores, float& beta) {
+  const Node* node = lowering.node_of(scores);
+  const auto* binary = node != nullptr ? node->op.as<ops::Binary>() : nullptr;
+  if (binary == nullptr || binary->kind != ops::Binary::Kind::mul || binary->clamp != ops::Clamp{})
+    return scores;
+  const ValueId unscaled = node->inputs[0];
+  const TensorView factor = lowering.plan().view(node->inputs[1]);
+  const bool floats = lowering.type(scores).dtype == DType::float32 &&
+                      lowering.type(unscaled).dtype == DType::float32 &&
+                      factor.dtype() == DType::float32;
+  if (!floats || !lowering.plan().graph().is_constant(node->inputs[1]) || factor.data == nullptr ||
+      factor.element_count() != 1 || !std::isnormal(factor.as<float>()[0])) {
+    return scores;
+  }
+  beta *= factor.as<float>()[0];
+  lowering.credit({&node, 1});
+  return unscaled;
+}
+
+void lower_softmax(Lowering& lowering, const Node& node, ops::Softmax softmax) {
+  const ValueId scores = without_scaling(lowering, node.inputs[0], softmax.beta);
+  const PlaneId input = lowering.to_float(lowering.input(scores), lowering.type(scores));
   const Plane plane = lowering.plane(input);
   const PlaneId real =
       lowering.add(std::make_unique<Softmax>(lowering.kernels(), plane, softmax), {input}, plane);

@@ -13,8 +13,8 @@ namespace veery::cpu {
 
 class WinogradWeights {
  public:
-  // The fastest form for an output of this shape, or nothing if `direct` is faster. `direct` has a
-  // segment for each of the three rows of taps. Any form is right at every shape.
+  // The fastest form for an output of this shape, or nothing if `direct` is faster. Any form is
+  // right at every shape.
   static std::optional<WinogradWeights> choose(const KernelTable& kernels,
                                                const PackedMatrix& direct, const Shape& output);
 
