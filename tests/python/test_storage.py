@@ -1,6 +1,8 @@
 """Constants outside the FlatBuffer, sparse and blockwise ones, and those that signatures share."""
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -107,28 +109,57 @@ class TestExternalBuffers:
             veery.load(self.write("w.bin").read_bytes())
 
 
-def test_signatures_share_a_buffer(g):
-    weights = g.weights([40, 64])
+def signatures(g, weights, variants):
+    """For each key, a product by the same buffer. A variant has its rows, scale and bias."""
     g.model.signatureDefs = []
-    for key, graph, rows in (("prefill", g, 8), ("decode", g.subgraph(), 1)):
-        x = graph.input([rows, 64])
-        shared = graph.tensor("float32", weights.shape, buffer=weights.table.buffer)
-        y = graph.op(
-            "FULLY_CONNECTED",
-            [x, shared, None],
-            graph.tensor("float32", [rows, 40]),
-            options("FullyConnected"),
-        )
-        graph.output(y)
+    for key, (rows, scale, bias) in variants.items():
+        graph = g.subgraph() if g.outputs else g
+        x = graph.input([rows, weights.shape[1]])
+        kind = Type(weights.type.name, None if weights.type.name == "float32" else scale)
+        shared = graph.tensor(kind, weights.shape, buffer=weights.table.buffer)
+        bias = bias and graph.tensor("float32", bias.shape, buffer=bias.table.buffer)
+        y = graph.tensor("float32", [rows, weights.shape[0]])
+        graph.output(graph.op("FULLY_CONNECTED", [x, shared, bias], y, options("FullyConnected")))
         maps = [schema.TensorMapT("x", x.index)], [schema.TensorMapT("y", y.index)]
         g.model.signatureDefs.append(schema.SignatureDefT(*maps, key, graph.index))
-    ours, theirs = (
-        kind(model_content=g.content()) for kind in (veery.Interpreter, litert.Interpreter)
-    )
-    for key, rows in (("prefill", 8), ("decode", 1), ("prefill", 8)):
-        x = g.values([rows, 64], "float32")
+    return g.content()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int4"])
+def test_signatures_share_a_buffer(g, dtype):
+    weights, first, second = g.weights([40, 64], dtype), g.weights([40]), g.weights([40])
+    variants = {
+        "prefill": (8, 0.1, first),
+        "decode": (1, 0.1, first),
+        "other_scale": (1, 0.2, first),
+        "other_bias": (1, 0.1, second),
+        "no_bias": (1, 0.1, None),
+    }
+    content = signatures(g, weights, variants)
+    ours, theirs = (kind(model_content=content) for kind in (veery.Interpreter, litert.Interpreter))
+    for key, (rows, *_) in variants.items():
+        x = np.float32(g.random.randint(2, size=[rows, 64]))
         got, expected = (each.get_signature_runner(key)(x=x)["y"] for each in (ours, theirs))
         np.testing.assert_allclose(got, expected, atol=1e-4)
+
+
+@pytest.mark.skipif(veery.cpu_tier() == "none", reason="the CPU backend has no kernels here")
+@pytest.mark.parametrize("dtype", ["float32", "int4"])
+def test_signatures_hold_their_weights_once(g, dtype, save):
+    size = 8 << 20
+    shape = [1024, 2048] if dtype == "float32" else [4096, 4096]
+    weights = g.tensor(dtype, shape, buffer=g.buffer(bytes(size)))
+    path = save("m.tflite", signatures(g, weights, {f"s{i}": (1 + i, 0.1, None) for i in range(8)}))
+    probe = f"""
+import os, veery
+resident = lambda: int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+before = resident()
+network = veery.load({str(path)!r})
+print(resident() - before)
+"""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    added = int(subprocess.check_output([sys.executable, "-c", probe], env=environment))
+    assert size <= added < 2 * size
 
 
 def sparse_matrix(g, values):

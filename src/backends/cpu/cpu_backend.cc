@@ -6,6 +6,7 @@
 #include "backends/cpu/chain.h"
 #include "backends/cpu/cpu_node.h"
 #include "backends/cpu/rewrites.h"
+#include "backends/cpu/shared_weights.h"
 #include "graph/fail.h"
 #include "graph/levers.h"
 #include "runtime/flush_denormals.h"
@@ -27,26 +28,33 @@ std::unique_ptr<CpuNode> take(const NodeContext& context) {
 class CpuRun final : public CompiledRun {
  public:
   CpuRun(const KernelTable& kernels, const Graph& graph, NodeRun nodes, int threads,
-         Precision precision)
+         Precision precision, SharedWeights& shared)
       : kernels_(kernels), nodes_(nodes) {
     // One block in running order, so that a kernel's prefetch runs on into the next one's weights.
-    std::vector<size_t> offsets{0};
+    const auto weights = std::make_shared<Buffer>();
+    size_t size = 0;
+    std::vector<bool> adopts;
     for (const Node* node : nodes) {
-      const auto& taken = taken_[node] = take({kernels, graph, *node, precision});
+      const NodeContext context{kernels, graph, *node, precision};
+      const auto& taken = taken_[node] = take(context);
+      const PackedPlace& place =
+          places_.emplace_back(shared.place(context, *taken, {weights, size}));
+      adopts.push_back(place.block != weights || place.offset != size);
       const auto bytes = static_cast<int64_t>(taken->packed_bytes());
-      offsets.push_back(offsets.back() + round_up(bytes, Buffer::kAlignment));
+      if (!adopts.back()) size += round_up(bytes, Buffer::kAlignment);
     }
-    weights_ = Buffer(offsets.back());
+    *weights = Buffer(size);
     constexpr size_t kBytesPerThread = size_t{1}
                                        << 20;  // Less is done before a thread has started.
-    ThreadPool pool(
-        static_cast<int>(std::min<size_t>(threads, 1 + weights_.size() / kBytesPerThread)));
+    ThreadPool pool(static_cast<int>(std::min<size_t>(threads, 1 + size / kBytesPerThread)));
     std::vector<std::exception_ptr> errors(nodes.size());
     pool.run(static_cast<int>(nodes.size()), [&](int i, int /*thread*/) {
       try {
+        CpuNode& taken = *taken_.at(nodes[i]);
+        if (adopts[i]) return taken.adopt(places_[i].block->data() + places_[i].offset);
         const FlushDenormals same_on_every_thread;
         in_context([&] { return graph.describe(nodes[i]->origin); },
-                   [&] { taken_.at(nodes[i])->pack(weights_.data() + offsets[i]); });
+                   [&] { taken.pack(weights->data() + places_[i].offset); });
       } catch (...) {
         errors[i] = std::current_exception();
       }
@@ -79,7 +87,7 @@ class CpuRun final : public CompiledRun {
   const KernelTable& kernels_;
   NodeRun nodes_;
   std::unordered_map<const Node*, std::unique_ptr<CpuNode>> taken_;
-  Buffer weights_;
+  std::vector<PackedPlace> places_;  // They keep the weights alive.
 };
 
 class CpuBackend final : public Backend {
@@ -106,13 +114,14 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<const CompiledRun> compile(const Graph& graph, NodeRun nodes) const override {
-    return std::make_unique<CpuRun>(tier_->kernels, graph, nodes, threads_, precision_);
+    return std::make_unique<CpuRun>(tier_->kernels, graph, nodes, threads_, precision_, shared_);
   }
 
  private:
   const Tier* tier_;
   int threads_;
   Precision precision_;
+  mutable SharedWeights shared_;  // A backend compiles one program, on one thread.
 };
 
 }  // namespace

@@ -31,6 +31,9 @@ class CpuNode {
   virtual size_t packed_bytes() const { return 0; }
   // `memory` has that size, and outlives the node.
   virtual void pack(std::byte* /*memory*/) {}
+  // In place of pack(), for memory that an equal node packs (shared_weights.h).
+  virtual bool can_adopt() const { return false; }
+  virtual void adopt(const std::byte* /*memory*/) {}
   virtual bool has_packed(size_t /*input*/) const { return false; }
   // Only called if an output has elements.
   virtual void lower(Lowering& lowering) const = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "frontends/tflite/flat.h"
 #include "frontends/tflite/source.h"
@@ -19,6 +20,11 @@ class Buffers {
 
   Source& source() const { return source_; }
   StoredBytes of(const schema::Tensor& tensor);
+  // Where tensors that read the same bytes in the same way keep their one constant.
+  std::shared_ptr<const Constant>& shared_constant(const StoredBytes& data, DType dtype,
+                                                   int64_t elements) {
+    return constants_[{data.bytes.data(), data.bytes.size(), dtype, elements}];
+  }
 
  private:
   StoredBytes external(uint32_t id);
@@ -29,6 +35,8 @@ class Buffers {
   std::map<uint32_t, const schema::ExternalBuffer*> external_;
   std::map<uint32_t, Source*> groups_;
   std::map<std::filesystem::path, Source> files_;
+  std::map<std::tuple<const void*, size_t, DType, int64_t>, std::shared_ptr<const Constant>>
+      constants_;
 };
 
 }  // namespace veery::tflite

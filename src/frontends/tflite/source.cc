@@ -108,13 +108,10 @@ std::shared_ptr<const Constant> Source::constant(std::span<const std::byte> part
     return Constant::copy_of(part);
   }
   const size_t start = part.data() - bytes_.data();
-  std::shared_ptr<const Constant>& shared = large_parts_[{start, part.size()}];
-  if (shared) return shared;
-  shared = Constant::readable(part.size(),
-                              [read = read_, start](size_t offset, std::span<std::byte> wanted) {
-                                (*read)(start + offset, wanted);
-                              });
-  return shared;
+  return Constant::readable(part.size(),
+                            [read = read_, start](size_t offset, std::span<std::byte> wanted) {
+                              (*read)(start + offset, wanted);
+                            });
 }
 
 void Source::charge(size_t size) {

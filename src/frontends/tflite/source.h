@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <span>
 
@@ -21,7 +20,7 @@ class Source {
   const std::filesystem::path& folder() const { return folder_; }
   // Throws unless the range is inside bytes().
   std::span<const std::byte> range(uint64_t offset, uint64_t size) const;
-  // Of a part of bytes(). It outlives the Source. Tensors that share a large part share it.
+  // Of a part of bytes(). It outlives the Source.
   std::shared_ptr<const Constant> constant(std::span<const std::byte> part);
 
   // Counts bytes that are copied out. Tables may share their vectors, so a small file could
@@ -35,7 +34,6 @@ class Source {
   std::span<const std::byte> bytes_;
   std::shared_ptr<const Constant::Read> read_;
   std::filesystem::path folder_;
-  std::map<std::pair<size_t, size_t>, std::shared_ptr<const Constant>> large_parts_;
   size_t charged_ = 0;
 };
 

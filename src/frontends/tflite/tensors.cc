@@ -100,7 +100,13 @@ void read_tensor(Buffers& buffers, const schema::SubGraph& subgraph, Value& valu
     return numbers_of(buffers, entry(subgraph.tensors(), index, "tensor"));
   };
   if (is_integer(value.type.dtype)) read_quantization(quantization, has_data, read_numbers, value);
-  if (has_data) value.constant = read_constant(data, value, tensor.sparsity());
+  if (tensor.sparsity() != nullptr) {
+    value.constant = read_constant(data, value, tensor.sparsity());
+  } else if (has_data) {
+    auto& shared = buffers.shared_constant(data, value.type.dtype, value.shape.element_count());
+    if (!shared) shared = read_constant(data, value, nullptr);
+    value.constant = shared;
+  }
 }
 
 }  // namespace veery::tflite

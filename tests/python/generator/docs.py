@@ -32,6 +32,7 @@ name and index.
 - Data may follow the FlatBuffer, so a file may be larger than 2 GB.
 - Data in another file is read only for a model loaded from its path, and only if that file is
   inside the model's folder once symbolic links and `..` are resolved.
+- Signatures that multiply by the same stored matrix share its packed form.
 - The float8 types are refused.
 
 ## Where LiteRT's modes disagree or are wrong

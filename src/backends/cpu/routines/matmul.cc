@@ -22,6 +22,8 @@ class ConstantMatMul final : public CpuNode {
   size_t packed_bytes() const override { return matrix_.bytes(); }
   bool has_packed(size_t input) const override { return input > 0; }
 
+  bool can_adopt() const override { return true; }
+  void adopt(const std::byte* memory) override { memory_ = memory; }
   void pack(std::byte* memory) override {
     matrix_.pack_constant(*context_.input(1).constant, !matmul_.transpose_b,
                           context_.has(2) ? &context_.input(2) : nullptr, memory);

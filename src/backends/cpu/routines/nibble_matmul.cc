@@ -83,6 +83,8 @@ class NibbleMatMul final : public CpuNode {
   size_t packed_bytes() const override { return matrix_.bytes(); }
   bool has_packed(size_t input) const override { return input > 0; }
 
+  bool can_adopt() const override { return true; }
+  void adopt(const std::byte* memory) override { matrix_.memory = memory; }
   void pack(std::byte* memory) override {
     matrix_.memory = memory;
     const LoadedBias bias(context_.has(2) ? &context_.input(2) : nullptr);
