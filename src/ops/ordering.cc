@@ -1,5 +1,7 @@
 #include "ops/ordering.h"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 
@@ -10,59 +12,46 @@
 namespace veery::ops {
 namespace {
 
-// One row, behind function pointers so that the heap's code exists once for each index type.
-struct Ranking {
-  const void* row;
-  bool (*precedes)(const void* row, int64_t a, int64_t b);
-  // The first position in [from, end) that precedes the earlier position `worst`, or else `end`.
-  int64_t (*find_better)(const void* row, int64_t from, int64_t end, int64_t worst);
-
-  bool operator()(int64_t a, int64_t b) const { return precedes(row, a, b); }
-};
-
+// Orders as the value does. NaN is below everything.
 template <class T>
-bool is_better(T a, T b) {
+int64_t rank_of(T value) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(b)) return !std::isnan(a);
+    const auto bits = std::bit_cast<int64_t>(static_cast<double>(value));
+    return std::isnan(value) ? INT64_MIN : (bits < 0 ? -(bits & INT64_MAX) : bits);
+  } else if constexpr (std::is_same_v<T, uint64_t>) {
+    return static_cast<int64_t>(value ^ (uint64_t{1} << 63));
+  } else {
+    return static_cast<int64_t>(value);
   }
-  return a > b;
 }
 
+// The rank above the negated position, so that one comparison also breaks ties.
+using Candidate = __int128_t;
+constexpr Candidate kRankUnit = Candidate{1} << 64;
+
+void keep_best(std::vector<Candidate>& candidates, int64_t k) {
+  std::nth_element(candidates.begin(), candidates.begin() + k - 1, candidates.end(),
+                   std::greater{});
+  candidates.resize(k);
+}
+
+// Whatever beats the k-th best so far is collected, and the collection is cut back now and then.
 template <class T>
-Ranking ranking_of(T /*type*/) {
-  return {nullptr,
-          [](const void* row, int64_t a, int64_t b) {
-            const auto* values = static_cast<const T*>(row);
-            return a < b ? !is_better(values[b], values[a]) : is_better(values[a], values[b]);
-          },
-          [](const void* row, int64_t from, int64_t end, int64_t worst) {
-            const auto* values = static_cast<const T*>(row);
-            while (from < end && !is_better(values[from], values[worst])) ++from;
-            return from;
-          }};
-}
-
-// The output's positions double as the heap of the best so far, with the worst on top.
-template <class Index>
-void select_rows(const Operands& operands, int64_t length, int64_t k) {
-  const TensorView& input = operands.in(0);
-  const auto size = static_cast<int64_t>(size_of(input.dtype()));
-  Ranking ranking = with_native_type(input.dtype(), [](auto type) { return ranking_of(type); });
-  std::byte* to = operands.out(0).bytes();
-  for (int64_t row = 0, rows = input.element_count() / length; row < rows; ++row) {
-    const std::byte* values = input.bytes() + row * length * size;
-    ranking.row = values;
-    const std::span best = operands.out(1).as<Index>().subspan(row * k, k);
-    for (int64_t at = 0; at < k; ++at) best[at] = static_cast<Index>(at);
-    std::make_heap(best.begin(), best.end(), ranking);
-    for (int64_t at = k; (at = ranking.find_better(values, at, length, best[0])) < length; ++at) {
-      std::pop_heap(best.begin(), best.end(), ranking);
-      best.back() = static_cast<Index>(at);
-      std::push_heap(best.begin(), best.end(), ranking);
-    }
-    std::sort_heap(best.begin(), best.end(), ranking);
-    for (const Index at : best) to = std::copy_n(values + at * size, size, to);
+void select_row(std::span<const T> row, int64_t k, std::vector<Candidate>& best) {
+  best.clear();
+  int64_t threshold = 0;
+  bool has_threshold = false;
+  for (int64_t at = 0; at < std::ssize(row); ++at) {
+    const int64_t rank = rank_of(row[at]);
+    if (has_threshold && rank <= threshold) continue;
+    best.push_back(rank * kRankUnit + (INT64_MAX - at));
+    if (std::ssize(best) < 3 * k) continue;
+    keep_best(best, k);
+    threshold = static_cast<int64_t>(best.back() >> 64);
+    has_threshold = true;
   }
+  keep_best(best, k);
+  std::sort(best.begin(), best.end(), std::greater{});
 }
 
 bool is_position(const TensorView& tensor) {
@@ -95,10 +84,23 @@ void TopK::evaluate(const Operands& operands) const {
   const TensorView& positions = operands.out(1);
   if (positions.element_count() == 0) return;
   const int last = positions.shape.rank() - 1;
-  const auto select = positions.dtype() == DType::int32   ? select_rows<int32_t>
-                      : positions.dtype() == DType::int16 ? select_rows<int16_t>
-                                                          : select_rows<int64_t>;
-  select(operands, operands.in(0).shape[last], positions.shape[last]);
+  const TensorView& input = operands.in(0);
+  const int64_t length = input.shape[last];
+  const size_t size = size_of(input.dtype());
+  const Elements indices(positions);
+  std::vector<Candidate> best;
+  best.reserve(std::min(length, 3 * positions.shape[last]));
+  for (int64_t start = 0, written = 0; start < input.element_count(); start += length) {
+    with_native_type(input.dtype(), [&]<class T>(T /*type*/) {
+      select_row(input.as<const T>().subspan(start, length), positions.shape[last], best);
+    });
+    for (const Candidate candidate : best) {
+      const int64_t at = INT64_MAX - static_cast<int64_t>(candidate);
+      std::copy_n(input.bytes() + (start + at) * size, size,
+                  operands.out(0).bytes() + written * size);
+      indices.set_integer(written++, at);
+    }
+  }
 }
 
 void Unique::check(const Operands& operands) const {

@@ -38,6 +38,11 @@ void restore_dilation(Graph& graph, const PassOptions& options) {
     const Node* middle = blocks ? writers[node.inputs[0]] : nullptr;
     const ops::Conv* conv = middle != nullptr ? plain_conv(graph, *middle) : nullptr;
     if (conv == nullptr || !std::ranges::all_of(conv->window, is_valid_and_dense)) continue;
+    // As it stands, this one can use Winograd's transform, which saves more than the copies cost.
+    const Value& weights = graph.values[middle->inputs[1]];
+    if (conv->groups == 1 && !weights.type.quantized() && weights.shape[1] == 3 &&
+        weights.shape[2] == 3)
+      continue;
     const Node* first = writers[middle->inputs[0]];
     if (blocks_of(graph, first, false) != blocks) continue;
     ops::Conv dilated = *conv;

@@ -26,8 +26,15 @@ void note_padding(Lowering& lowering, const Node& node, const Move& interior) {
 }
 
 void lower_output(Lowering& lowering, const Node& node, ValueId output, std::vector<Move> moves) {
-  const bool rebased = std::ranges::any_of(
-      moves, [&](const Move& move) { return lowering.is_held_rebased(node.inputs[move.input]); });
+  // Where the forms are mixed, the raw one is cheaper: an epilogue can give it.
+  const auto is_rebased = [&](const Move& move) {
+    return lowering.is_held_rebased(node.inputs[move.input]);
+  };
+  const auto can_be_rebased = [&](const Move& move) {
+    return is_rebased(move) || lowering.plan().graph().is_constant(node.inputs[move.input]);
+  };
+  const bool rebased =
+      std::ranges::any_of(moves, is_rebased) && std::ranges::all_of(moves, can_be_rebased);
   std::vector<PlaneId> inputs;
   std::unordered_map<ValueId, int> positions;
   for (Move& move : moves) {
