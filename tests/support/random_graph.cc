@@ -128,7 +128,7 @@ ValueId RandomGraph::move(Op op, std::vector<ValueId> inputs) {
 }
 
 Module RandomGraph::module() const {
-  Module module{{graph_}};
+  Module module{{graph_}, {}, state_count_};
   module.graphs[0].source_values = static_cast<int>(graph_.values.size());
   module.graphs[0].outputs.push_back(graph_.nodes.back().outputs[0]);
   return module;

@@ -56,6 +56,7 @@ class RandomGraph {
   }
   // For primitives whose output has their first input's type.
   ValueId move(Op op, std::vector<ValueId> inputs);
+  int new_slot() { return state_count_++; }
   void output(ValueId value) { graph_.outputs.push_back(value); }
 
   Graph& graph() { return graph_; }
@@ -71,6 +72,7 @@ class RandomGraph {
   Numerics numerics_;
   Graph graph_;
   std::vector<Tensor> inputs_;
+  int state_count_ = 0;
 };
 
 }  // namespace veery::testing
