@@ -19,9 +19,22 @@ void check_operands(const Operands& operands, std::array<int, 2> size) {
   }
 }
 
-PixelBand whole_band(const Operands& operands) {
+void mark_matches(const float* values, const float* maxima, float position, int64_t channels,
+                  float* positions) {
+  for (int64_t c = 0; c < channels; ++c) {
+    if (values[c] == maxima[c]) positions[c] = position;
+  }
+}
+
+void keep_matches(const float* values, const float* positions, float position, int64_t channels,
+                  float* output) {
+  for (int64_t c = 0; c < channels; ++c) output[c] = positions[c] == position ? values[c] : 0.0F;
+}
+
+PixelBand whole_band(const Operands& operands, PixelBand::Loop loop) {
   const TensorView& output = operands.out();
-  return {operands.in(0).shape,
+  return {loop,
+          operands.in(0).shape,
           {operands.in(0).as<const float>().data(), operands.in(1).as<const float>().data()},
           0,
           output.element_count() == 0 ? 0 : output.shape.product(0, 3),
@@ -44,7 +57,9 @@ void PoolPositions::infer(const Operands& operands) const {
   operands.out().shape = pooled;
 }
 
-void PoolPositions::evaluate(const Operands& operands) const { compute(whole_band(operands)); }
+void PoolPositions::evaluate(const Operands& operands) const {
+  compute(whole_band(operands, mark_matches));
+}
 
 void PoolPositions::compute(const PixelBand& band) const {
   const Sweep rows = window[0].sweep(band.shape[1], size[0]);
@@ -62,11 +77,7 @@ void PoolPositions::compute(const PixelBand& band) const {
         const int64_t x = columns.position(pixel % columns.output, column);
         if (!rows.inside(y) || !columns.inside(x)) continue;
         const float* values = band.inputs[0] + ((top + y) * columns.input + x) * channels;
-        const auto position = static_cast<float>(row * size[1] + column);
-        for (int64_t c = 0; c < channels; ++c) {
-          const float other = positions[c];
-          positions[c] = values[c] == maxima[c] ? position : other;
-        }
+        band.loop(values, maxima, static_cast<float>(row * size[1] + column), channels, positions);
       }
     }
   }
@@ -81,7 +92,9 @@ void Unpool::infer(const Operands& operands) const {
   operands.out().shape = {input[0], input[1] * size[0], input[2] * size[1], input[3]};
 }
 
-void Unpool::evaluate(const Operands& operands) const { compute(whole_band(operands)); }
+void Unpool::evaluate(const Operands& operands) const {
+  compute(whole_band(operands, keep_matches));
+}
 
 void Unpool::compute(const PixelBand& band) const {
   const int64_t width = band.shape[2] * size[1];
@@ -92,10 +105,7 @@ void Unpool::compute(const PixelBand& band) const {
     const int64_t x = pixel % width;
     const int64_t source = (y / size[0] * band.shape[2] + x / size[1]) * channels;
     const auto position = static_cast<float>(y % size[0] * size[1] + x % size[1]);
-    for (int64_t c = 0; c < channels; ++c) {
-      const float value = band.inputs[0][source + c];
-      output[c] = band.inputs[1][source + c] == position ? value : 0.0F;
-    }
+    band.loop(band.inputs[0] + source, band.inputs[1] + source, position, channels, output);
   }
 }
 

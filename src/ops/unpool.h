@@ -7,8 +7,12 @@
 
 namespace veery::ops {
 
-// Some consecutive pixels of an output, so that a backend can share them among threads.
+// Some consecutive pixels of an output, and the loop over a pixel's channels, so that a backend can
+// bring its own threads and vectors.
 struct PixelBand {
+  using Loop = void (*)(const float* first, const float* second, float position, int64_t channels,
+                        float* output);
+  Loop loop;
   Shape shape;  // Of the first input.
   std::array<const float*, 2> inputs;
   int64_t begin;

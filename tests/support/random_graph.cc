@@ -109,7 +109,7 @@ std::vector<ValueId> RandomGraph::with_weights(ValueId input, const Shape& shape
 ValueId RandomGraph::add(Op op, std::vector<ValueId> inputs, const TensorType& type) {
   std::vector<TensorView> views = graph_.views(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (graph_.is_constant(inputs[i]))
+    if (inputs[i] != kNoValue && graph_.is_constant(inputs[i]))
       views[i].data = graph_.values[inputs[i]].constant->load()->data();
   }
   std::array outputs{TensorView{&type}};

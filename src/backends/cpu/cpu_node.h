@@ -64,6 +64,7 @@ std::unique_ptr<CpuNode> take_gather(const NodeContext& context);
 std::unique_ptr<CpuNode> take_pool(const NodeContext& context);
 std::unique_ptr<CpuNode> take_unpool(const NodeContext& context);
 std::unique_ptr<CpuNode> take_recurrent(const NodeContext& context);
+std::unique_ptr<CpuNode> take_top_k(const NodeContext& context);
 std::unique_ptr<CpuNode> take_svdf(const NodeContext& context);
 std::unique_ptr<CpuNode> take_reduction(const NodeContext& context);
 std::unique_ptr<CpuNode> take_resize(const NodeContext& context);

@@ -273,6 +273,16 @@ struct RecurrentKernels {
   void (*svdf_step)(const SvdfArgs&, const float* features, float* history, float* sums);
 };
 
+struct PositionKernels {
+  // The inner loops of ops::PoolPositions and ops::Unpool.
+  void (*mark_matches)(const float*, const float*, float, int64_t, float*);
+  void (*keep_matches)(const float*, const float*, float, int64_t, float*);
+  // Gives each value an integer key in the same order, with NaN lowest, and lists positions that
+  // include those of the k largest. Returns how many. Both outputs need room for one vector more.
+  int64_t (*top_candidates)(const float* values, int64_t count, int64_t k, int32_t* keys,
+                            int32_t* positions);
+};
+
 // What planning assumes about the processor.
 struct Machine {
   size_t cache_bytes;      // Of one core's second level.
@@ -305,6 +315,7 @@ struct KernelTable {
   // By log2 of the element size. Output row c is input column c.
   void (*transpose[3])(const RowArgs&);
 
+  PositionKernels positions;
   RecurrentKernels recurrent;
   FftKernel fft;
   void (*magnitude)(const float* pairs, int64_t count, float* output);

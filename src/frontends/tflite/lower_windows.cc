@@ -1,5 +1,6 @@
 // Rules for convolutions over volumes, and for MediaPipe's pooling with positions.
 #include "frontends/tflite/lowering.h"
+#include "frontends/tflite/recurrent_operands.h"
 #include "frontends/tflite/shape_values.h"
 #include "frontends/tflite/window.h"
 #include "ops/elementwise.h"
@@ -39,14 +40,15 @@ void conv_3d(Lowering& op) {
   // From [KD, KH, KW, C, O] to [O, KH, KW, KD * C].
   const ValueId weights =
       op.compute(ops::Transpose{}, {op.input(1), op.integers({4, 1, 2, 0, 3})}, real);
-  const ValueId images = op.compute(
-      ops::Conv{{height, width}, 1, Lowering::clamp_of(options.fused_activation_function())},
+  const ops::Activation activation = activation_of(options.fused_activation_function());
+  ValueId images = op.compute(
+      ops::Conv{{height, width}, 1, activation.clamp},
       {reshaped(op, slices, {any, dimensions(op, slices, 2, 5)}),
        reshaped(op, weights, {dimensions(op, weights, 0, 3), any}), op.optional_input(2)},
       real);
-  const bool tanh = options.fused_activation_function() == schema::ActivationFunctionType::TANH;
-  op.emit(ops::Unary{tanh ? ops::Unary::Kind::tanh : ops::Unary::Kind::identity},
-          {reshaped(op, images, {dimensions(op, slices, 0, 2), dimensions(op, images, 1, 4)})});
+  if (activation.tanh) images = op.compute(ops::Unary{ops::Unary::Kind::tanh}, {images}, real);
+  op.emit(ops::Reshape{},
+          {images, joined(op, {dimensions(op, slices, 0, 2), dimensions(op, images, 1, 4)})});
 }
 
 // The output's shape, weights [KD, KH, KW, O, C], input, optional bias.

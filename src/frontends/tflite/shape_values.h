@@ -15,9 +15,13 @@ inline ValueId dimensions(Lowering& op, ValueId id, int first, int last) {
                     {DType::int32});
 }
 
-// `parts` are lists of dimensions, to be joined.
+// One shape from lists of dimensions.
+inline ValueId joined(Lowering& op, const Lowering::Inputs& parts) {
+  return op.compute(ops::Concat{}, parts, {DType::int32});
+}
+
 inline ValueId reshaped(Lowering& op, ValueId id, const Lowering::Inputs& parts) {
-  const ValueId shape = op.compute(ops::Concat{}, parts, {DType::int32});
+  const ValueId shape = joined(op, parts);
   return op.compute(ops::Reshape{}, {id, shape}, op.type(id));
 }
 

@@ -30,6 +30,7 @@ void add_winograd_kernels(KernelTable& table);
 void add_nibble_kernels(KernelTable& table);
 void add_bfloat16_kernels(KernelTable& table);
 void add_layout_kernels(KernelTable& table);
+void add_position_kernels(KernelTable& table);
 void add_recurrent_kernels(KernelTable& table);
 void add_spectral_kernels(KernelTable& table);
 

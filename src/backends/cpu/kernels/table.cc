@@ -13,6 +13,7 @@ KernelTable kernel_table() {
   add_nibble_kernels(table);
   add_bfloat16_kernels(table);
   add_layout_kernels(table);
+  add_position_kernels(table);
   add_recurrent_kernels(table);
   add_spectral_kernels(table);
   return table;

@@ -16,7 +16,7 @@ struct SvdfNode final : CpuNode {
                  layer.quantizer.for_rows_of(context.input(0).type)),
         units(features.columns() / layer.rank) {
     const Value& time = context.input(2);
-    require_supported(time.constant && time.shape.rank() == 2 &&
+    require_supported(time.constant && time.shape.rank() == 2 && time.shape[1] > 0 &&
                           time.shape[0] == features.columns() && has_bias_of(units),
                       "no kernel for weights that are computed as the model runs");
     args = {time.shape[0], time.shape[1], nullptr, layer.feature_step};

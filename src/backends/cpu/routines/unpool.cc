@@ -1,5 +1,4 @@
-// The positions of a pool's maxima, and unpooling. Both are bound by memory, so the primitives' own
-// loops serve; here they gain threads and epilogues.
+// The positions of a pool's maxima, and unpooling.
 #include "ops/unpool.h"
 
 #include "backends/cpu/cpu_node.h"
@@ -10,10 +9,10 @@ namespace {
 template <class P>
 class ByBands final : public Routine {
  public:
-  ByBands(const P& primitive, const Shape& input, const Plane& output)
-      : primitive_(primitive), input_(input) {
+  ByBands(const P& primitive, ops::PixelBand::Loop loop, const Shape& input, const Plane& output)
+      : primitive_(primitive), loop_(loop), input_(input) {
     traits = {.name = std::string(P::kName),
-              .cycles = static_cast<double>(input.element_count() + output.bytes() / 4) / 2,
+              .cycles = static_cast<double>(input.element_count() + output.bytes() / 4) / 4,
               .strided = false};
   }
 
@@ -24,7 +23,8 @@ class ByBands final : public Routine {
     };
     for (int64_t begin = task.pixels.begin; begin < task.pixels.end; begin += kBlockPixels) {
       const int64_t end = std::min(task.pixels.end, begin + kBlockPixels);
-      primitive_.compute({input_,
+      primitive_.compute({loop_,
+                          input_,
                           {floats(0), floats(1)},
                           begin,
                           end,
@@ -35,16 +35,17 @@ class ByBands final : public Routine {
 
  private:
   P primitive_;
+  ops::PixelBand::Loop loop_;
   Shape input_;
 };
 
 template <class P>
-std::unique_ptr<CpuNode> take(const Node& node) {
+std::unique_ptr<CpuNode> take(const Node& node, ops::PixelBand::Loop loop) {
   if (node.op.as<P>() == nullptr) return nullptr;
-  return lowered_by([&node](Lowering& lowering) {
+  return lowered_by([&node, loop](Lowering& lowering) {
     const Plane output = lowering.plane_for(node.outputs[0]);
-    auto routine =
-        std::make_unique<ByBands<P>>(*node.op.as<P>(), lowering.shape(node.inputs[0]), output);
+    auto routine = std::make_unique<ByBands<P>>(*node.op.as<P>(), loop,
+                                                lowering.shape(node.inputs[0]), output);
     lowering.define(
         node.outputs[0],
         lowering.add(std::move(routine),
@@ -55,8 +56,9 @@ std::unique_ptr<CpuNode> take(const Node& node) {
 }  // namespace
 
 std::unique_ptr<CpuNode> take_unpool(const NodeContext& context) {
-  auto positions = take<ops::PoolPositions>(context.node);
-  return positions ? std::move(positions) : take<ops::Unpool>(context.node);
+  auto positions = take<ops::PoolPositions>(context.node, context.kernels.positions.mark_matches);
+  return positions ? std::move(positions)
+                   : take<ops::Unpool>(context.node, context.kernels.positions.keep_matches);
 }
 
 }  // namespace veery::cpu

@@ -282,7 +282,7 @@ def over_sequence(x, time_major, backward, advance):
 
 @case(
     form=["float"],
-    oracle="In batch-major order, LiteRT's backward pass ignores an auxiliary input without weights.",
+    oracle="In batch-major order, LiteRT ignores an auxiliary input that has no weights.",
 )
 @case(form=["dynamic"], oracle="In time-major order, LiteRT repeats the sequence for each step.")
 def bidirectional_rnn_by_formula(g, form):

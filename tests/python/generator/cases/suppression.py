@@ -21,7 +21,7 @@ def suppress(g, op):
 
 
 @case(
-    oracle="LiteRT keeps an empty box over and over, and orders equal scores as its heap happens to."
+    oracle="LiteRT keeps an empty box over and over, and leaves equal scores in no set order."
     " Veery keeps a box once and prefers the first, as TensorFlow does."
 )
 def empty_boxes_and_ties(g):
