@@ -65,7 +65,7 @@ void SkipGram::evaluate(const Operands& operands, Host& host) const {
     }
     std::string gram;
     for (const int64_t word : path) gram.append(gram.empty() ? "" : " ").append(all[word]);
-    bytes += gram.size() + sizeof gram;
+    bytes += gram.size() + 2 * sizeof(std::string_view);
     if (bytes > kMostGramBytes) {
       fail(ErrorKind::limit, "its n-grams are past the limit of {} bytes", kMostGramBytes);
     }

@@ -14,7 +14,7 @@ class TopPositions final : public Routine {
   TopPositions(const KernelTable& kernels, const Plane& input, int64_t k)
       : kernels_(kernels), length_(input.channels), room_(length_ + kernels.lanes), k_(k) {
     traits = {.name = "top_k",
-              .cycles = static_cast<double>(input.pixels * (length_ / 2 + 100 * k + 300)),
+              .cycles = static_cast<double>(input.pixels * (length_ + 200 * k + 600)) / 2,
               .scratch_bytes = static_cast<size_t>(16 * room_),
               .calls_finish = false};
   }

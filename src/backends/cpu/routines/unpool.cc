@@ -12,7 +12,7 @@ class ByBands final : public Routine {
   ByBands(const P& primitive, ops::PixelBand::Loop loop, const Shape& input, const Plane& output)
       : primitive_(primitive), loop_(loop), input_(input) {
     traits = {.name = std::string(P::kName),
-              .cycles = static_cast<double>(input.element_count() + output.bytes() / 4) / 4,
+              .cycles = static_cast<double>(input.element_count() + output.pixels * input[3]) / 4,
               .strided = false};
   }
 
