@@ -1,7 +1,7 @@
 // A primitive is a plain struct of attributes, defined once in src/ops with these members:
 //
 //   static constexpr std::string_view kName;
-//   void check(const Operands&) const;  Attributes, operand counts and types; nothing else is known.
+//   void check(const Operands&) const;  Sees only the attributes and the operands' types.
 //   void infer(const Operands&) const;  Checks the input shapes and sets the output shapes.
 //
 // and one way to compute its result, which is the reference for all backends:

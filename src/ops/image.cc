@@ -49,6 +49,7 @@ void Pool::evaluate(const Operands& operands) const {
   const Elements input(operands.in(0));
   const Elements output(operands.out());
   const Totals totals(operands.in(0));
+  const TensorType& type = *operands.in(0).type;
   const bool whole = is_plain_integer(operands.in(0));
   for_each_pixel(operands.out().shape, [&](int64_t pixel, int64_t image, int64_t y, int64_t x) {
     const std::vector<int64_t> rows = covered(vertical, y);
@@ -62,7 +63,12 @@ void Pool::evaluate(const Operands& operands) const {
           result = kind == Kind::max ? std::max(result, input.real(at)) : result + totals.term(at);
         }
       }
-      if (kind == Kind::average) {
+      if (kind == Kind::average && averages_stored_values(type, *operands.out().type)) {
+        const auto stored =
+            static_cast<float>(result + static_cast<double>(count * type.zero_point()));
+        result = dequantize(std::lrint(stored * stored_multiplier(count)), type.scale(),
+                            type.zero_point());
+      } else if (kind == Kind::average) {
         result =
             whole ? std::round(result / static_cast<double>(count)) : totals.average(result, count);
       }

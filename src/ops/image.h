@@ -16,6 +16,16 @@ struct Pool {
   Window window{};
   Clamp clamp{};
 
+  // Between equal 8-bit types, LiteRT averages the stored values and rounds halves away from zero.
+  // That is the nearest whole number to float(sum) times this, whose excess only breaks the ties in
+  // windows of up to 3000 pixels.
+  static bool averages_stored_values(const TensorType& from, const TensorType& to) {
+    return from == to && from.quantized() && size_of(from.dtype) == 1;
+  }
+  static float stored_multiplier(int64_t count) {
+    return static_cast<float>((1 + 0x1p-21) / static_cast<double>(count));
+  }
+
   void check(const Operands& operands) const;
   void infer(const Operands& operands) const;
   void evaluate(const Operands& operands) const;

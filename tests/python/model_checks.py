@@ -105,9 +105,9 @@ class Series:
         return results
 
 
-def assert_series_agrees(path, series, **settings):
+def assert_series_agrees(path, series):
     """Also checks that a reset interpreter repeats its answers. Returns them."""
-    oracle = agreement.Oracle.over(path, series.inputs(), series.play, **settings)
+    oracle = agreement.Oracle.over(path, series.inputs(), series.play)
     interpreter = veery.Interpreter(path)
     outputs = series.play(interpreter, oracle.inputs)
     assert oracle.excess(outputs) <= 1

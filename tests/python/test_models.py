@@ -18,9 +18,6 @@ from model_checks import (
 
 CALLS = 10
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))]
-# In these, one step in one coarse tensor moves an output past the floor. LiteRT takes such a step
-# under noise too, but so rarely that three noisy runs miss it.
-NOISY_RUNS = {"lstm_mnist_i8": 30, "movinet_a0_stream_i8": 20}
 WITH_VARIABLES = [
     *("dtln_lstm_i8", "keyword_svdf_i8", "lstm_mnist_f32", "lstm_mnist_i8", "lyra_gan_i8"),
     *("recommendation_rnn_f32", "wakeword_okay_nabu_i8"),
@@ -58,7 +55,7 @@ def test_the_lists_are_complete():
 @pytest.mark.parametrize("name", data.published())
 def test_whole_model_agrees(name, seed):
     path = data.model(name)
-    oracle = agreement.Oracle.of(path, seed=seed, noisy_runs=NOISY_RUNS.get(name, 3))
+    oracle = agreement.Oracle.of(path, seed=seed)
     interpreter = agreement.prepare(veery.Interpreter(path, num_threads=1 + seed % 2))
     assert oracle.excess(agreement.run(interpreter, oracle.inputs)) <= 1
     if max(oracle.allowed) > agreement.LOOSE:
@@ -76,7 +73,7 @@ def test_each_node_agrees(name, seed):
 def test_variables_carry_from_call_to_call(name):
     path = data.model(name)
     inputs = [draw(path, seed) for seed in range(CALLS)]
-    assert_series_agrees(path, Series.of_main(inputs), noisy_runs=NOISY_RUNS.get(name, 3))
+    assert_series_agrees(path, Series.of_main(inputs))
 
 
 def test_state_that_the_caller_carries_by_position():

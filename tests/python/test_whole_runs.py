@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import veery
-from generator import Graph, compare
+from generator import Graph, compare, options
 from generator.cases import detection, graphs, oddities
 
 
@@ -77,3 +77,17 @@ def test_a_tensor_without_data_or_producer_is_zeros():
     g = Graph(np.random.RandomState(0))
     g.output(g.op("ADD", [g.input([2]), g.tensor("float32", [2])]))
     assert veery.load(g.content())(np.float32([1, 2])).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("backend", compare.BACKENDS)
+@pytest.mark.parametrize("dtype", ["qint8", "quint8"])
+def test_8_bit_averages_round_halves_away_from_zero(dtype, backend):
+    g = Graph(np.random.RandomState(0))
+    window = {"filter_height": 2, "filter_width": 3, "stride_h": 2, "stride_w": 3}
+    image = g.input([1, 2, 3, 400], dtype)
+    g.output(g.op("AVERAGE_POOL_2D", [image], settings=options("Pool2D", **window)))
+    calls = g.draw_calls()
+    sums = calls[0][0].sum((1, 2), np.int64).ravel()
+    assert (sums % 6 == 3).any()
+    averages = compare.run_veery(g.content(), calls, backend)[0][0].ravel()
+    assert (averages == np.sign(sums) * ((abs(sums) + 3) // 6)).all()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/lowering.h"
+#include "ops/image.h"
 
 namespace veery::cpu {
 
@@ -25,6 +26,15 @@ class Folding {
   FoldResult result(int64_t count, bool average) const {
     return {static_cast<int32_t>(count * input_.zero_point),
             ops::average_multiplier(input_.scale, average ? count : 1), output_multiplier_, range_};
+  }
+
+  FoldResult pooled(int64_t count) const {
+    if (!on_bytes_ || !ops::Pool::averages_stored_values(from_, to_)) return result(count, true);
+    const int32_t stored_zero = input_.zero_point - from_.zero_point();
+    return {static_cast<int32_t>(count * stored_zero),
+            ops::Pool::stored_multiplier(count),
+            1,
+            {range_.low, range_.high, stored_zero}};
   }
 
   PlaneId input(Lowering& lowering, ValueId value) const {

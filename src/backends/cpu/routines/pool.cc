@@ -53,7 +53,7 @@ class Pool final : public Routine {
         const Range columns = covered(x, at);
         const bool whole = columns.size() == x.taps;
         count = whole ? std::min(x.output - at, (x.input - columns.end) / x.stride + 1) : 1;
-        FoldResult result = folding_.result(rows.size() * columns.size(), true);
+        FoldResult result = folding_.pooled(rows.size() * columns.size());
         if (border_low_ && !(whole && rows.size() == window_.y.taps))
           result.range.low = *border_low_;
         fold_({{input.pixel(top + columns.begin) + offset, x.stride * input.stride},
