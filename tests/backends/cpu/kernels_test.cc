@@ -141,7 +141,11 @@ TEST(CpuKernels, CompareAndSelect) {
         };
         const ops::Binary compare{
             g.pick({equal, not_equal, less, less_equal, greater, greater_equal})};
-        const ValueId condition = g.add(compare, {operand(), operand()}, {DType::boolean});
+        const auto test = [&] { return g.add(compare, {operand(), operand()}, {DType::boolean}); };
+        const ValueId condition =
+            g.chance(0.5)
+                ? test()
+                : g.move(ops::Binary{g.pick({logical_and, logical_or})}, {test(), test()});
         g.add(ops::Select{}, {condition, operand(), operand()});
       },
       {.relative = 0});
@@ -231,6 +235,7 @@ TEST(CpuKernels, Conversions) {
         const TensorType from = g.pick({TensorType{}, g.activation_type(), shorts});
         const ValueId input = g.input(from, g.any_shape(3, 6));
         if (from.quantized()) g.output(g.add(ops::Cast{}, {input}, {}));
+        g.output(g.move(ops::Cast{}, {input}));
         g.add(ops::Unary{}, {input}, g.pick({TensorType{}, g.activation_type(1), shorts}));
       },
       {.relative = 0});

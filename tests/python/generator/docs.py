@@ -33,7 +33,9 @@ name and index.
 - Data in another file is read only for a model loaded from its path, and only if that file is
   inside the model's folder once symbolic links and `..` are resolved.
 - Signatures that multiply by the same stored matrix share its packed form.
-- The float8 types are refused.
+- These are refused: the float8 types, custom quantization, the fused SIGN_BIT activation, an
+  integer LSTM with 8-bit gates (12 intermediate tensors) or 16-bit inputs, and 8-bit recurrent
+  weights that are computed or have a zero point.
 
 ## Where LiteRT's modes disagree or are wrong
 

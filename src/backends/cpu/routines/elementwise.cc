@@ -233,6 +233,11 @@ std::unique_ptr<CpuNode> take_elementwise(const NodeContext& context) {
   if (node.op.as<ops::Cast>() != nullptr) {
     const DType from = context.input(0).type.dtype;
     const DType to = context.output().type.dtype;
+    if (from == to) {
+      return lowered_by([&node](Lowering& lowering) {
+        lowering.define(node.outputs[0], lowering.input(node.inputs[0]));
+      });
+    }
     require_supported(to == DType::float32 &&
                           (from == DType::uint8 || from == DType::int8 || from == DType::int16),
                       "no kernel from {} to {}", from, to);

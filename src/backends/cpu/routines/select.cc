@@ -1,4 +1,4 @@
-// Comparisons of numbers, and choosing floats by a condition.
+// Comparisons of numbers, logic, and choosing floats by a condition.
 #include "backends/cpu/cpu_node.h"
 #include "backends/cpu/routines/elementwise.h"
 #include "graph/fail.h"
@@ -40,6 +40,21 @@ void lower_comparison(Lowering& lowering, const Node& node, Comparison compariso
   const ValueId output = node.outputs[0];
   const PointwiseOp op{
       "compare", comparison.kernel, 2, {.output_multiplier = 1, .range = {0, 1, 0}}};
+  lowering.define(output,
+                  add_binary(lowering, op, operand(0), operand(1), lowering.shape(output), 1));
+}
+
+// On bytes that saturate at one, a product is "and" and a sum is "or".
+void lower_logic(Lowering& lowering, const Node& node, bool is_and) {
+  const PointwiseKernels& kernels = lowering.kernels().pointwise;
+  const auto operand = [&](size_t position) {
+    return Operand{lowering.input(node.inputs[position]), lowering.shape(node.inputs[position])};
+  };
+  const PointwiseOp op{is_and ? "and" : "or",
+                       is_and ? kernels.mul_bytes : kernels.add_bytes,
+                       4,
+                       {.a = {1, 0}, .b = {1, 0}, .output_multiplier = 1, .range = {0, 1, 0}}};
+  const ValueId output = node.outputs[0];
   lowering.define(output,
                   add_binary(lowering, op, operand(0), operand(1), lowering.shape(output), 1));
 }
@@ -107,6 +122,10 @@ std::unique_ptr<CpuNode> take_selection(const NodeContext& context) {
   const Node& node = context.node;
   const auto* select = node.op.as<ops::Select>();
   const auto* binary = node.op.as<ops::Binary>();
+  const bool is_and = binary != nullptr && binary->kind == ops::Binary::Kind::logical_and;
+  if (is_and || (binary != nullptr && binary->kind == ops::Binary::Kind::logical_or)) {
+    return lowered_by([&node, is_and](Lowering& lowering) { lower_logic(lowering, node, is_and); });
+  }
   const Comparison comparison =
       binary != nullptr ? comparison_for(context.kernels.pointwise, binary->kind) : Comparison{};
   if (select == nullptr && comparison.kernel == nullptr) return nullptr;
