@@ -29,26 +29,6 @@ Shape with_last_dimension(Shape shape, int64_t size) {
   return shape;
 }
 
-void infer_recurrence(const Operands& operands, int64_t sums, int64_t outputs, bool diagonal) {
-  const Shape& input = operands.in(kInput).shape;
-  require(input.rank() == 2 || input.rank() == 3,
-          "the input must have 2 or 3 dimensions, not shape {}", input);
-  require_input_shape(operands, kInputWeights, {sums, last_dimension(input)}, "the input weights");
-  require_input_shape(operands, kOutputWeights, diagonal ? Shape{sums} : Shape{sums, outputs},
-                      "the recurrent weights");
-  require_input_shape(operands, kBias, {sums}, "the bias");
-  if (operands.has(kSecondInput)) {
-    const Shape& second = operands.in(kSecondInput).shape;
-    require(second.rank() == input.rank() &&
-                with_last_dimension(second, 1) == with_last_dimension(input, 1),
-            "the auxiliary input has shape {} beside an input of {}", second, input);
-    require_input_shape(operands, kSecondWeights, {sums, last_dimension(second)},
-                        "the auxiliary weights");
-  }
-  check_shape(with_last_dimension(input, sums));
-  operands.out().shape = with_last_dimension(input, outputs);
-}
-
 void add_to(std::span<float> sums, std::span<const float> terms) {
   std::ranges::transform(terms, sums, sums.begin(), std::plus());
 }
@@ -190,6 +170,26 @@ class LstmCells {
 };
 
 }  // namespace
+
+void infer_recurrence(const Operands& operands, int64_t sums, int64_t outputs, bool diagonal) {
+  const Shape& input = operands.in(kInput).shape;
+  require(input.rank() == 2 || input.rank() == 3,
+          "the input must have 2 or 3 dimensions, not shape {}", input);
+  require_input_shape(operands, kInputWeights, {sums, last_dimension(input)}, "the input weights");
+  require_input_shape(operands, kOutputWeights, diagonal ? Shape{sums} : Shape{sums, outputs},
+                      "the recurrent weights");
+  require_input_shape(operands, kBias, {sums}, "the bias");
+  if (operands.has(kSecondInput)) {
+    const Shape& second = operands.in(kSecondInput).shape;
+    require(second.rank() == input.rank() &&
+                with_last_dimension(second, 1) == with_last_dimension(input, 1),
+            "the auxiliary input has shape {} beside an input of {}", second, input);
+    require_input_shape(operands, kSecondWeights, {sums, last_dimension(second)},
+                        "the auxiliary weights");
+  }
+  check_shape(with_last_dimension(input, sums));
+  operands.out().shape = with_last_dimension(input, outputs);
+}
 
 Recurrence::Steps Recurrence::steps(const Shape& input) const {
   if (input.rank() == 2) return {1, input[0], 0, 0, 1};

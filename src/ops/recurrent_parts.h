@@ -13,6 +13,8 @@ void check_recurrent_types(const Operands& operands, uint32_t matrices);
 // An omitted input passes.
 void require_input_shape(const Operands& operands, size_t input, const Shape& shape,
                          std::string_view what);
+// Checks the shapes of Recurrence's operands, and sets the output's.
+void infer_recurrence(const Operands& operands, int64_t sums, int64_t outputs, bool diagonal);
 
 // None for an omitted input.
 std::vector<float> reals_of(const Operands& operands, size_t input);

@@ -4,6 +4,7 @@
 #include "frontends/tflite/recurrent_operands.h"
 #include "frontends/tflite/states.h"
 #include "ops/elementwise.h"
+#include "ops/integer_lstm.h"
 #include "ops/movement.h"
 #include "ops/product.h"
 
@@ -52,15 +53,74 @@ std::vector<TensorType> intermediate_types(const Lowering& op) {
   return types;
 }
 
-// Sets the limits of LiteRT's fixed-point arithmetic, and gives the biases their implied scales.
+// Nothing unless the cell is held as LiteRT's fixed point needs it.
+std::optional<int> cell_fraction_bits(const TensorType& cell) {
+  const float exact = -std::log2(one_scale(cell));
+  const float bits = std::round(exact);
+  const bool fits = std::abs(exact - bits) < 1e-3F && bits >= ops::kFewestTanhFractionBits &&
+                    bits <= ops::kMostTanhFractionBits && cell.zero_point() == 0;
+  return fits ? std::optional(static_cast<int>(bits)) : std::nullopt;
+}
+
+// Checks the types that an integer layer keeps, and returns its intermediate ones.
+std::vector<TensorType> integer_types(const Lowering& op, const Layout& at) {
+  std::vector<TensorType> inner = intermediate_types(op);
+  require_supported(op.type(op.input(at.states)).dtype == DType::int8 &&
+                        op.type(op.input(at.states + 1)).dtype == DType::int16,
+                    "an integer LSTM keeps an int8 output and an int16 cell");
+  require_supported(inner[4].dtype == DType::int8, "an integer LSTM's hidden values are int8");
+  return inner;
+}
+
+// The gates' biases can only be stacked once their scales, which the weights imply, are gone.
+ValueId without_scale(Lowering& op, ValueId bias) {
+  if (bias == kNoValue || op.type(bias).dtype != DType::int32) return bias;
+  const ValueId plain = op.compute(ops::Cast{}, {bias}, {DType::int32});
+  op.graph().values[plain].shape = op.value(bias).shape;
+  return plain;
+}
+
+// The layer in LiteRT's own arithmetic, if it has the common form.
+std::optional<ops::IntegerLstm> fixed_point_form(const Lowering& op, const Layout& at,
+                                                 const Lstm& lstm) {
+  for (const auto& [first, size] : {std::pair{at.peepholes(), 3U},
+                                    {at.projection(), 2U},
+                                    {at.norm_weights, 4U},
+                                    {at.second_weights, 4U}}) {
+    for (size_t i = first; i < first + size; ++i) {
+      if (op.optional_input(i) != kNoValue) return std::nullopt;
+    }
+  }
+  const TensorType hidden = integer_types(op, at)[4];
+  const std::optional<int> bits = cell_fraction_bits(op.type(op.input(at.states + 1)));
+  if (!bits) return std::nullopt;
+  const auto scale = [&](size_t input) { return one_scale(op.type(op.input(input))); };
+  ops::IntegerLstm fixed{lstm};
+  fixed.coupled = lstm.coupled;
+  for (int gate = 0; gate < lstm.gates(); ++gate) {
+    fixed.multipliers[gate] = {
+        ops::FixedMultiplier(scale(at.weights + kPlaces[gate]) * scale(0) / kSumStep),
+        ops::FixedMultiplier(scale(at.output_weights() + kPlaces[gate]) * scale(at.states) /
+                             kSumStep)};
+  }
+  fixed.quantizer = ops::RowQuantizer::of(op.type(op.input(at.states)));
+  fixed.cell_state = lstm.cell_state;
+  fixed.cell_scale = scale(at.states + 1);
+  fixed.cell_fraction_bits = *bits;
+  const float limit = lstm.cell_clamp.high / fixed.cell_scale;
+  fixed.cell_limit = static_cast<int16_t>(
+      std::isfinite(lstm.cell_clamp.high) ? std::min<float>(limit, INT16_MAX) : 0);
+  fixed.hidden_multiplier = ops::FixedMultiplier(0x1p-30F / one_scale(hidden));
+  fixed.hidden_zero_point = hidden.zero_point();
+  return fixed;
+}
+
+// For the other forms: sets the limits of LiteRT's arithmetic, and gives the biases their scales.
 void make_integer(Lowering& op, const Layout& at, Lstm& lstm, Lowering::Inputs& biases,
                   ValueId& projection_bias) {
-  const std::vector<TensorType> inner = intermediate_types(op);
+  const std::vector<TensorType> inner = integer_types(op, at);
   const auto scale = [&](size_t input) { return one_scale(op.type(op.input(input))); };
   const TensorType state = op.type(op.input(at.states));
-  require_supported(
-      state.dtype == DType::int8 && op.type(op.input(at.states + 1)).dtype == DType::int16,
-      "an integer LSTM keeps an int8 output and an int16 cell");
   lstm.activation = {.tanh = true};  // Whatever the options say.
   lstm.quantizer = ops::RowQuantizer::of(state);
   lstm.cell_step = scale(at.states + 1);
@@ -76,7 +136,6 @@ void make_integer(Lowering& op, const Layout& at, Lstm& lstm, Lowering::Inputs& 
         normalizes ? scale(at.norm_weights + place) / 1024 : scale(0) * scale(at.weights + place));
   }
   const float hidden_scale = one_scale(inner[4]);
-  require_supported(inner[4].dtype == DType::int8, "an integer LSTM's hidden values are int8");
   lstm.hidden_quantizer = ops::RowQuantizer::of(inner[4]);
   if (op.optional_input(at.projection()) == kNoValue) return;
   // Before a projection LiteRT subtracts this zero point, and it clips stored values.
@@ -119,6 +178,14 @@ void add_lstm(Lowering& op, Lstm lstm, const Layout& at, DirectionInputs inputs,
   Lowering::Inputs biases = of_gates(at.biases());
   ValueId projection_bias = op.optional_input(at.projection() + 1);
   if (op.type(inputs.input).dtype == DType::int8) {
+    if (const auto fixed = fixed_point_form(op, at, lstm)) {
+      for (ValueId& bias : biases) bias = without_scale(op, bias);
+      op.add(*fixed,
+             {inputs.input, stacked(op, of_gates(at.weights)),
+              stacked(op, of_gates(at.output_weights())), stacked(op, biases)},
+             {output});
+      return;
+    }
     make_integer(op, at, lstm, biases, projection_bias);
   }
   op.add(

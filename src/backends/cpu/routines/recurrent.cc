@@ -1,5 +1,6 @@
 // LSTMs and simple recurrent layers: one product for the inputs of all steps, then one per step for
 // the whole batch.
+#include "backends/cpu/routines/integer_lstm.h"
 #include "backends/cpu/routines/recurrent_parts.h"
 #include "graph/fail.h"
 
@@ -210,7 +211,7 @@ void RecurrentNode::lower(Lowering& lowering) const {
 std::unique_ptr<CpuNode> take_recurrent(const NodeContext& context) {
   const ops::Recurrence* layer = context.node.op.as<Lstm>();
   if (layer == nullptr) layer = context.node.op.as<ops::Rnn>();
-  if (layer == nullptr) return nullptr;
+  if (layer == nullptr) return take_integer_lstm(context);
   return std::make_unique<RecurrentNode>(context, *layer);
 }
 

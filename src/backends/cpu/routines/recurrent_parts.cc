@@ -7,15 +7,6 @@ namespace {
 
 constexpr int64_t kBlockRows = 24;
 
-MatrixShape shape_of(const Value& weights, const Value* bias) {
-  require_supported(weights.constant && (bias == nullptr || bias->constant),
-                    "no kernel for weights that are computed as the model runs");
-  require_supported(weights.shape.rank() == 2 && weights.shape.element_count() > 0 &&
-                        (bias == nullptr || bias->shape == Shape{weights.shape[0]}),
-                    "no kernel for weights of shape {}", weights.shape);
-  return {.columns = weights.shape[0], .segment_length = weights.shape[1]};
-}
-
 ProductTypes types_of(const Value& weights) {
   static const TensorType kReal{DType::float32};
   return {weights.type.quantized() ? Arithmetic::dynamic : Arithmetic::floating, &kReal,
@@ -31,13 +22,22 @@ PointwiseBlock block_of(const RowArgs& rows) {
 
 }  // namespace
 
+MatrixShape constant_matrix_shape(const Value& weights, const Value* bias) {
+  require_supported(weights.constant && (bias == nullptr || bias->constant),
+                    "no kernel for weights that are computed as the model runs");
+  require_supported(weights.shape.rank() == 2 && weights.shape.element_count() > 0 &&
+                        (bias == nullptr || bias->shape == Shape{weights.shape[0]}),
+                    "no kernel for weights of shape {}", weights.shape);
+  return {.columns = weights.shape[0], .segment_length = weights.shape[1]};
+}
+
 RowMatrix::RowMatrix(const KernelTable& kernels, const Value& weights, const Value* bias,
                      const ops::RowQuantizer& quantizer)
     : kernels_(kernels),
       weights_(weights),
       bias_(bias),
       quantizer_(quantizer),
-      matrix_(kernels, shape_of(weights, bias), types_of(weights)),
+      matrix_(kernels, constant_matrix_shape(weights, bias), types_of(weights)),
       // A row as 16-bit values, then as bytes.
       staged_stride_(round_up(3 * weights.shape[1] + 4, Buffer::kAlignment)) {}
 

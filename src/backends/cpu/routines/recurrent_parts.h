@@ -8,10 +8,13 @@
 
 namespace veery::cpu {
 
+// Throws `unsupported` unless `weights` [columns, depth] and `bias` [columns] are constants. `bias`
+// may be null.
+MatrixShape constant_matrix_shape(const Value& weights, const Value* bias);
+
 class RowMatrix {
  public:
-  // Throws `unsupported` unless `weights` [columns, depth] and `bias` [columns] are constants.
-  // `bias` may be null.
+  // `weights` and `bias` are as for constant_matrix_shape().
   RowMatrix(const KernelTable& kernels, const Value& weights, const Value* bias,
             const ops::RowQuantizer& quantizer);
 

@@ -166,15 +166,13 @@ def integers(g, shape, dtype, reach, scale):
     return g.weights(shape, Type(dtype, scale), (-reach, reach))
 
 
-@case(op=["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"], normalizes=[False, True], projects=[False, True])
-def integer_lstm(g, op, normalizes, projects):
-    g.calls, g.steps = 3, 3  # LiteRT's 16-bit logistic and tanh are approximations.
-    cell = Cell(g, normalizes=normalizes, projects=projects)
+def add_integer_lstm(g, op, cell, cell_bits, gain=1):
+    normalizes, projects = cell.normalizes, cell.projects
     if cell.peepholes:
         cell.outputs = cell.cells  # LiteRT sizes its peepholes by the outputs.
     batch, depth, cells = g.integer(1, 3), size(g), cell.cells
     rows, settings = lstm_rows_and_options(g, op, batch, fused_activation_function=TANH)
-    x = g.input([*rows, depth], g.type("qint8", g.pick(2, 20)))
+    x = g.input([*rows, depth], g.type("qint8", g.pick(2, 20) * gain))
     hidden = Type("int8", g.uniform(0.008, 0.01), g.integer(-5, 5))
     state = Type("int8", g.uniform(0.02, 0.03), g.integer(-5, 5)) if projects else hidden
     weights = cell.gates(lambda: matrix(g, "dynamic", cells, depth))
@@ -196,10 +194,26 @@ def integer_lstm(g, op, normalizes, projects):
     else:
         tensors += [None, None]
     tensors.append(g.variable([batch, cell.outputs], state))
-    tensors.append(g.variable([batch, cells], Type("int16", 2.0 ** -g.integer(10, 13))))
+    tensors.append(g.variable([batch, cells], Type("int16", 2.0**-cell_bits)))
     sums = [g.tensor(Type("int16", x.type.scale * g.uniform(0.01, 0.02)), [0]) for _ in range(4)]
     inner = [*sums, g.tensor(hidden, [0])]
     g.output(g.op(op, [*tensors, *norms], state, settings, intermediates=inner))
+    return tensors[-2:]
+
+
+@case(op=["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"], coupled=[False, True])
+def plain_integer_lstm(g, op, coupled):
+    g.calls, g.steps = 5, 0
+    cell = Cell(g, coupled=coupled, peepholes=False, projects=False, normalizes=False)
+    g.output(*add_integer_lstm(g, op, cell, g.integer(9, 15), g.pick(1, 1, 30)))
+
+
+@case(op=["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"], normalizes=[False, True], projects=[False, True])
+def integer_lstm(g, op, normalizes, projects):
+    g.calls, g.steps = 3, 3  # LiteRT's 16-bit logistic and tanh are approximations.
+    cell = Cell(g, normalizes=normalizes, projects=projects)
+    cell.peepholes |= not (normalizes or projects)
+    add_integer_lstm(g, op, cell, g.integer(10, 13))
 
 
 @case(form=["float", "stateful", "uint8"])
