@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "graph/buffer.h"
 #include "graph/types.h"
@@ -69,7 +70,6 @@ ArenaLayout lay_out_arena(std::span<const Lifetime> buffers) {
     int step;
     bool ends;
     size_t buffer;
-    auto operator<=>(const Event&) const = default;
   };
   std::vector<Event> events;
   for (size_t i = 0; i < buffers.size(); ++i) {
@@ -77,7 +77,9 @@ ArenaLayout lay_out_arena(std::span<const Lifetime> buffers) {
     events.push_back({buffers[i].first_step, false, i});
     events.push_back({buffers[i].last_step, true, i});
   }
-  std::sort(events.begin(), events.end());
+  std::ranges::sort(events, {}, [](const Event& event) {
+    return std::tuple(event.step, event.ends, event.buffer);
+  });
 
   ArenaLayout layout{std::vector<size_t>(buffers.size())};
   FreeList free;

@@ -69,11 +69,15 @@ Numbers values_of(const Tensor& tensor) {
   return values;
 }
 
-#define EXPECT_TENSOR(tensor, dims, ...)                    \
-  {                                                         \
-    const Tensor actual = tensor;                           \
-    EXPECT_EQ(to_string(actual.view().shape), dims);        \
-    EXPECT_THAT(values_of(actual), Numbers({__VA_ARGS__})); \
+void expect_tensor(const Tensor& actual, const std::string& dims, const Numbers& values) {
+  EXPECT_EQ(to_string(actual.view().shape), dims);
+  EXPECT_THAT(values_of(actual), values);
+}
+
+#define EXPECT_TENSOR(tensor, dims, ...)                 \
+  {                                                      \
+    SCOPED_TRACE(#tensor);                               \
+    expect_tensor(tensor, dims, Numbers({__VA_ARGS__})); \
   }
 #define EXPECT_REFUSED(call, words) \
   EXPECT_THAT([&] { call; }, ThrowsMessage<Error>(HasSubstr(words)))

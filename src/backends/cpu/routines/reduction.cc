@@ -1,5 +1,6 @@
 // Reductions along axes, the positions of extremes, and softmax.
 #include <algorithm>
+#include <cmath>
 
 #include "backends/cpu/cpu_node.h"
 #include "backends/cpu/routines/folding.h"
@@ -173,7 +174,7 @@ class ArgExtreme final : public Routine {
     kernels_.fold_rows[largest_ ? kMax : kMin](
         {{row, 0}, 1, axis_.length, {reinterpret_cast<std::byte*>(&extreme), 0}}, {.range = range});
     const auto* values = reinterpret_cast<const T*>(row);
-    if (values[0] != values[0]) return 0;  // Nothing beats a leading NaN.
+    if (std::isnan(static_cast<float>(values[0]))) return 0;  // Nothing beats a leading NaN.
     return static_cast<int32_t>(std::find(values, values + axis_.length, extreme) - values);
   }
 
