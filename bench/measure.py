@@ -95,7 +95,7 @@ class Subject:
                 run = load(job)
                 outputs = list(map(agreement.real_values, run(self.oracle.inputs), self.outputs))
             except Exception as error:  # Each runtime refuses with types of its own.
-                result.refusal = " ".join(str(error).split())
+                result.refusal = (str(error).strip() or repr(error)).splitlines()[-1].strip()
                 continue
             result.excess, runners[name] = self.oracle.excess(outputs), run
         for name, median in timing.medians(runners, self.inputs, seconds).items():
