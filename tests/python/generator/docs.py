@@ -42,7 +42,9 @@ name and index.
 Veery must agree with each of LiteRT's modes that runs a model: `xnnpack` (the default), `builtin`
 (without delegates) and `reference`. Integers and moved elements are exact, quantized results are
 within one step, and float32 is within 1e-5 of the largest element or of the size of a sum's terms.
-These are the exceptions.
+For a real input near 188,000, LiteRT's int16 `LOGISTIC` has been seen to give 0; Veery
+gives 1. The StableHLO elementwise operators use the real values of quantized inputs, where LiteRT
+uses the stored ones. These are the other exceptions.
 
 | Operators | Types | Compared with | Because |
 |---|---|---|---|
