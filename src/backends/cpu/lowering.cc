@@ -43,6 +43,20 @@ const Node* Lowering::node_of(ValueId value) const {
   return writer == writers_.end() ? nullptr : writer->second;
 }
 
+const Node* Lowering::binary_of(ValueId value, ops::Binary::Kind kind) const {
+  const Node* node = node_of(value);
+  const ops::Binary* binary = node != nullptr ? node->op.as<ops::Binary>() : nullptr;
+  if (binary == nullptr || binary->kind != kind || binary->clamp != ops::Clamp{}) return nullptr;
+  return node;
+}
+
+std::optional<TensorView> Lowering::single_constant(ValueId value) const {
+  const TensorView view = plan().view(value);
+  if (!plan().graph().is_constant(value) || view.data == nullptr || view.element_count() != 1)
+    return std::nullopt;
+  return view;
+}
+
 void Lowering::credit(std::span<const Node* const> nodes) {
   for (const Node* node : nodes) {
     if (std::ranges::find(nodes_, node) == nodes_.end()) nodes_.push_back(node);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "backends/cpu/stage_graph.h"
+#include "ops/elementwise.h"
 #include "ops/numerics.h"
 
 namespace veery::cpu {
@@ -45,6 +46,11 @@ class Lowering {
   const Stage* producer(PlaneId plane) const;
 
   const Node* node_of(ValueId value) const;  // Likewise.
+
+  // The elementwise node of this kind, without a clamp, that computes the value; or null.
+  const Node* binary_of(ValueId value, ops::Binary::Kind kind) const;
+  // The value, if it is one constant element that is in memory.
+  std::optional<TensorView> single_constant(ValueId value) const;
 
   void begin(const Node& node) { nodes_ = {&node}; }
   // The next stage also does the work of these.

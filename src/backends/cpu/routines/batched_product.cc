@@ -123,9 +123,7 @@ class BatchedProduct final : public Product {
     const auto size = static_cast<int64_t>(size_of(matrix_.types().weights->dtype));
     const Bias bias{bias_size_ > 0 ? task.inputs[2].data : nullptr, matrix_.shape().columns,
                     bias_size_};
-    for (const PackedMatrix::Panel& panel : matrix_.panels()) {
-      if (panel.first_column < task.columns.begin || panel.first_column >= task.columns.end)
-        continue;
+    for (const PackedMatrix::Panel& panel : matrix_.panels_in(task.columns)) {
       const int64_t first =
           offset + panel.first_column * (b_.lines_run_along_depth ? b_.line_stride : 1);
       matrix_.pack(panel,

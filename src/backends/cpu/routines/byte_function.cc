@@ -54,8 +54,7 @@ bool lower_as_byte_function(Lowering& lowering, const Node& node) {
   std::vector<TensorView> inputs;
   for (const ValueId input : node.inputs) {
     const TensorView view = lowering.plan().view(input);
-    if (node.inputs.size() > 1 && view.element_count() == 1 && view.data != nullptr &&
-        lowering.plan().graph().is_constant(input)) {
+    if (node.inputs.size() > 1 && lowering.single_constant(input)) {
       inputs.push_back({view.type, {}, view.data});
       continue;
     }

@@ -54,6 +54,11 @@ PackedMatrix::PackedMatrix(const KernelTable& kernels, const MatrixShape& shape,
   }
 }
 
+std::span<const PackedMatrix::Panel> PackedMatrix::panels_in(Range columns) const {
+  return {std::ranges::lower_bound(panels_, columns.begin, {}, &Panel::first_column),
+          std::ranges::lower_bound(panels_, columns.end, {}, &Panel::first_column)};
+}
+
 double PackedMatrix::cycles_per_row() const {
   const int64_t vectors = shape_.groups * divide_up(shape_.columns / shape_.groups, kernels_.lanes);
   return static_cast<double>(vectors) *

@@ -41,6 +41,7 @@ class PackedMatrix {
   Dot dot() const { return dot_; }
   const GemmKernels& gemm() const { return kernels_.gemm[dot_]; }
   std::span<const Panel> panels() const { return panels_; }
+  std::span<const Panel> panels_in(Range columns) const;  // Those that start there.
   size_t bytes() const { return bytes_; }
   int64_t segment_words() const { return segment_words_; }
   // The size of an activation as the dot reads it.

@@ -147,8 +147,7 @@ void Product::multiply(const Task& task, Range block, const ptrdiff_t* segments,
   const bool prefetches = !weights_are_cached || matrix_.bytes() > kernels_.machine.cache_bytes / 3;
   const bool finish_each_panel = block.size() * task.columns.size() * output_size_ > kFinishBytes;
 
-  for (const PackedMatrix::Panel& panel : matrix_.panels()) {
-    if (panel.first_column < task.columns.begin || panel.first_column >= task.columns.end) continue;
+  for (const PackedMatrix::Panel& panel : matrix_.panels_in(task.columns)) {
     const ptrdiff_t* group_segments = segments + panel.group * shape.segments;
     if (std::exchange(args.segments, group_segments) != group_segments &&
         matrix_.row_sum_factor() != 0) {

@@ -226,20 +226,14 @@ class Softmax final : public Routine {
 
 // Attention scales its scores by a constant, which is the softmax's own factor.
 ValueId without_scaling(Lowering& lowering, ValueId scores, float& beta) {
-  const Node* node = lowering.node_of(scores);
-  const auto* binary = node != nullptr ? node->op.as<ops::Binary>() : nullptr;
-  if (binary == nullptr || binary->kind != ops::Binary::Kind::mul || binary->clamp != ops::Clamp{})
-    return scores;
+  const Node* node = lowering.binary_of(scores, ops::Binary::Kind::mul);
+  if (node == nullptr) return scores;
   const ValueId unscaled = node->inputs[0];
-  const TensorView factor = lowering.plan().view(node->inputs[1]);
-  const bool floats = lowering.type(scores).dtype == DType::float32 &&
-                      lowering.type(unscaled).dtype == DType::float32 &&
-                      factor.dtype() == DType::float32;
-  if (!floats || !lowering.plan().graph().is_constant(node->inputs[1]) || factor.data == nullptr ||
-      factor.element_count() != 1 || !std::isnormal(factor.as<float>()[0])) {
-    return scores;
-  }
-  beta *= factor.as<float>()[0];
+  const auto is_float32 = [&](ValueId id) { return lowering.type(id).dtype == DType::float32; };
+  if (!is_float32(scores) || !std::ranges::all_of(node->inputs, is_float32)) return scores;
+  const std::optional<TensorView> factor = lowering.single_constant(node->inputs[1]);
+  if (!factor || !std::isnormal(factor->as<float>()[0])) return scores;
+  beta *= factor->as<float>()[0];
   lowering.credit({&node, 1});
   return unscaled;
 }

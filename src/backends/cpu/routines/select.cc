@@ -59,27 +59,17 @@ void lower_logic(Lowering& lowering, const Node& node, bool is_and) {
                   add_binary(lowering, op, operand(0), operand(1), lowering.shape(output), 1));
 }
 
-const Node* producer_of(const Lowering& lowering, ValueId value, ops::Binary::Kind kind) {
-  const Node* node = lowering.node_of(value);
-  const ops::Binary* binary = node != nullptr ? node->op.as<ops::Binary>() : nullptr;
-  return binary != nullptr && binary->kind == kind && binary->clamp == ops::Clamp{} ? node
-                                                                                    : nullptr;
-}
-
 // PyTorch's converter writes PRELU as select(x > 0, x, x * slope).
 bool lower_as_prelu(Lowering& lowering, const Node& node) {
   const ValueId x = node.inputs[1];
-  const Node* positive = producer_of(lowering, node.inputs[0], ops::Binary::Kind::greater);
-  const Node* scaled = producer_of(lowering, node.inputs[2], ops::Binary::Kind::mul);
+  const Node* positive = lowering.binary_of(node.inputs[0], ops::Binary::Kind::greater);
+  const Node* scaled = lowering.binary_of(node.inputs[2], ops::Binary::Kind::mul);
   if (positive == nullptr || scaled == nullptr || positive->inputs[0] != x ||
       scaled->inputs[0] != x)
     return false;
-  const TensorView zero = lowering.plan().view(positive->inputs[1]);
+  const std::optional<TensorView> zero = lowering.single_constant(positive->inputs[1]);
+  if (!zero || zero->as<float>()[0] != 0) return false;
   const ValueId slope = scaled->inputs[1];
-  if (!lowering.plan().graph().is_constant(positive->inputs[1]) || zero.data == nullptr ||
-      zero.element_count() != 1 || zero.as<float>()[0] != 0) {
-    return false;
-  }
   lowering.credit(std::array{positive, scaled});
   lowering.define(
       node.outputs[0],

@@ -117,9 +117,7 @@ class Winograd final : public Routine {
            window_.channels,
            {inputs.data + index * input_bytes_, inputs.stride}});
     });
-    for (const PackedMatrix::Panel& panel : weights_.direct_->panels()) {
-      if (panel.first_column < task.columns.begin || panel.first_column >= task.columns.end)
-        continue;
+    for (const PackedMatrix::Panel& panel : weights_.direct_->panels_in(task.columns)) {
       const std::byte* bias = weights_.memory_ + weights_.panel_offset(panel);
       multiply(inputs, tiles.size(), bias + 4 * panel.padded_columns, panel.padded_columns,
                products);
