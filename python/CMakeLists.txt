@@ -3,8 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(veery_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/arrays.cc src/custom.cc src/interpreter.cc src/model.cc src/module.cc src/network.cc)
+file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
+nanobind_add_module(veery_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(veery_python PRIVATE veery::veery Python::NumPy)
 set_target_properties(veery_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY veery)
 

@@ -3,7 +3,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/backends/cpu/kernels/")
+list(FILTER sources EXCLUDE REGEX "/src/(backends/cpu/kernels|compat)/")
 add_library(veery STATIC ${sources})
 add_library(veery::veery ALIAS veery)
 target_include_directories(veery PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
@@ -29,32 +29,8 @@ add_library(veery_internal INTERFACE)
 target_include_directories(veery_internal INTERFACE .)
 target_link_libraries(veery_internal INTERFACE veery veery_schema fmt::fmt)
 
-# The CPU kernels are compiled once per instruction-set tier (backends/cpu/tiers.cc).
-find_package(hwy REQUIRED)
-file(GLOB kernel_sources CONFIGURE_DEPENDS backends/cpu/kernels/*.cc)
-function(add_cpu_tier name)
-  add_library(veery_${name} OBJECT ${kernel_sources})
-  target_include_directories(veery_${name} PRIVATE .)
-  target_link_libraries(veery_${name} PRIVATE hwy::hwy)
-  target_compile_definitions(veery_${name} PRIVATE VEERY_TIER=${name} HWY_COMPILE_ONLY_STATIC
-                             HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C)
-  # Optimized in every build type, so that no inline function is left for the linker to share.
-  target_compile_options(veery_${name} PRIVATE -O2 -fno-strict-aliasing ${ARGN})
-  # Kernels get ASan's checks of their loads and stores; the other checks take minutes to compile.
-  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
-    target_compile_options(veery_${name} PRIVATE -fno-sanitize=undefined,float-cast-overflow
-                           -fno-sanitize-address-use-after-scope)
-  endif()
-  target_sources(veery PRIVATE $<TARGET_OBJECTS:veery_${name}>)
-endfunction()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2 -mavx2 -mfma -mbmi -mbmi2)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  add_cpu_tier(ssse3 -mssse3)
-  add_cpu_tier(avx2 ${avx2})
-  add_cpu_tier(avx_vnni ${avx2} -mavxvnni)
-  add_cpu_tier(avx512 ${avx512})
-  add_cpu_tier(avx512_vnni ${avx512} -mavx512vnni)
-  set_source_files_properties(backends/cpu/kernels/bfloat16_gemm.cc PROPERTIES COMPILE_OPTIONS
-    $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,veery_avx512_vnni>:-mavx512bf16>)
-endif()
+# A part that needs more than its sources says so in a .cmake file beside them.
+file(GLOB parts CONFIGURE_DEPENDS */*/*.cmake)
+foreach(part IN LISTS parts)
+  include(${part})
+endforeach()

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "veery/signature.h"
 #include "veery/tensor.h"
 
 namespace veery {
@@ -16,14 +17,6 @@ struct Module;
 
 #pragma GCC visibility push(default)
 namespace veery {
-
-// A named way into a model. Its tensors carry the signature's own names.
-struct Signature {
-  std::string key;
-  int subgraph = 0;
-  std::vector<TensorInfo> inputs;
-  std::vector<TensorInfo> outputs;
-};
 
 class Model {
  public:

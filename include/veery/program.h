@@ -9,6 +9,7 @@
 
 #include "veery/custom_operator.h"
 #include "veery/model.h"
+#include "veery/precision.h"
 
 namespace veery {
 class Executable;
@@ -16,13 +17,6 @@ class Executable;
 
 #pragma GCC visibility push(default)
 namespace veery {
-
-enum class Precision {
-  exact,
-  // Larger float convolutions and products round their factors to 8 significant bits. It needs a
-  // processor with AVX-512 BF16.
-  bfloat16,
-};
 
 struct Options {
   // In order of preference. Empty means VEERY_BACKENDS, or else "cpu". Whatever none of them

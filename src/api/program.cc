@@ -3,7 +3,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "backends/cpu/cpu_backend.h"
+#include "api/built_in_backends.h"
+#include "backends/cpu/tiers.h"
 #include "backends/reference/reference_backend.h"
 #include "graph/fail.h"
 #include "runtime/executable.h"
@@ -27,17 +28,17 @@ std::vector<std::unique_ptr<const Backend>> make_backends(const std::vector<std:
                                                           const Options& options) {
   std::vector<std::unique_ptr<const Backend>> backends;
   for (const std::string& name : names) {
-    if (name == "cpu") {
-      backends.push_back(make_cpu_backend(cpu::chosen_tier(), options));
-    } else if (name == "reference") {
-      backends.push_back(make_reference_backend());
-    } else {
-      fail(ErrorKind::invalid_argument, "unknown backend '{}': choose from cpu, reference", name);
-    }
+    backends.push_back(make_built_in_backend(name, options));
   }
   const auto reference = std::ranges::find(backends, "reference", &Backend::name);
   backends.erase(reference, backends.end());
   backends.push_back(make_reference_backend());
+  require_supported(
+      std::ranges::any_of(backends, [&](const auto& b) { return b->offers(options.precision); }),
+      "no chosen backend has that precision: {}",
+      options.precision == Precision::bfloat16
+          ? "bfloat16 needs a processor with AVX-512 BF16"
+          : "float16 needs an Arm processor or an OpenCL device with half-precision arithmetic");
   return backends;
 }
 

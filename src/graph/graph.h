@@ -9,7 +9,7 @@
 
 #include "graph/constant.h"
 #include "graph/op.h"
-#include "veery/model.h"
+#include "veery/signature.h"
 #include "veery/tensor.h"
 
 namespace veery {

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "graph/graph.h"
+#include "veery/precision.h"
 
 namespace veery {
 
@@ -30,6 +31,12 @@ class Backend {
  public:
   virtual ~Backend() = default;
   virtual std::string_view name() const = 0;
+  virtual bool offers(Precision precision) const { return precision == Precision::exact; }
+  // If not, its plans copy what they read from and write to the host's buffers, each tensor in a
+  // step of its own that is marked Transfer::copy.
+  virtual bool works_in_host_memory() const { return true; }
+  // Whether it must have its own, padded, copy of the node's tensors, so that none can be imported.
+  virtual bool needs_padding(const Node& /*node*/) const { return false; }
   // Nothing if it takes the node, else the reason.
   virtual std::optional<std::string> refusal(const Graph& graph, const Node& node) const = 0;
   // The graph and the span outlive the result.

@@ -64,7 +64,7 @@ TensorView Frame::tensor(ValueId value) {
   return slot(value);
 }
 
-const Plan& Frame::plan(size_t segment_index) {
+void Frame::plan(size_t segment_index) {
   const Segment& segment = schedule_.segments[segment_index];
   key_.clear();
   for (const ValueId id : segment.inputs) {
@@ -80,16 +80,16 @@ const Plan& Frame::plan(size_t segment_index) {
   }
 
   CurrentPlan& current = plans_[segment_index];
-  if (current.plan && current.key == key_) return *current.plan;
+  if (current.plan && current.key == key_) return;
   current.plan = nullptr;  // Stays so if anything below fails.
   auto plan = executor_.executable().plan(schedule_, segment, key_, slots_);
   executor_.arena().reserve(plan->arena_bytes);
   for (size_t i = 0; i < segment.outputs.size(); ++i) {
     allocate(segment.outputs[i], plan->output_shapes[i]);
   }
+  current.states.assign(plan->state_count, {});
   current.key = key_;
   current.plan = std::move(plan);
-  return *current.plan;
 }
 
 void Frame::prepare() {
@@ -104,20 +104,25 @@ void Frame::run() {
   for (size_t i = 0; i < schedule_.segments.size(); ++i) {
     const Segment& segment = schedule_.segments[i];
     if (!segment.dynamic) {
-      run_plan(plan(i));
+      plan(i);
+      run_plan(plans_[i]);
     } else if (const Node& node = segment.nodes[0]; executor_.profiler() == nullptr) {
       run_dynamic(node);
     } else {
-      const StepInfo info{std::string(node.op.traits().name), {&node}, 0, schedule_.fallback_name};
+      const StepInfo info{.kernel = std::string(node.op.traits().name),
+                          .nodes = {&node},
+                          .backend = schedule_.fallback_name};
       executor_.profiler()->measure(graph(), info, [&] { run_dynamic(node); });
     }
   }
 }
 
-void Frame::run_plan(const Plan& plan) {
+void Frame::run_plan(CurrentPlan& current) {
+  const Plan& plan = *current.plan;
   slots_[0].data = executor_.arena().data();
-  const RunContext context{plan.locations.data(), slots_.data(), executor_.threads(), *this};
   Profiler* profiler = executor_.profiler();
+  const RunContext context{plan.locations.data(), slots_.data(),      executor_.threads(), *this,
+                           current.states.data(), profiler != nullptr};
   size_t step = 0;
   const auto run_step = [&] { plan.steps[step]->run(context); };
   const auto describe_step = [&] {

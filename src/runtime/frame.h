@@ -36,13 +36,14 @@ class Frame final : private Host {
   struct CurrentPlan {
     PlanKey key;
     std::shared_ptr<const Plan> plan;
+    std::vector<std::any> states;
   };
 
   const Graph& graph() const { return schedule_.graph; }
   TensorView& slot(ValueId value) { return slots_[schedule_.roles[value].slot]; }
   const TensorView& allocate(ValueId value, const Shape& shape);
-  const Plan& plan(size_t segment);
-  void run_plan(const Plan& plan);
+  void plan(size_t segment);
+  void run_plan(CurrentPlan& current);
   void run_dynamic(const Node& node);
 
   const TensorView& allocate_output(size_t output, const Shape& shape) override;

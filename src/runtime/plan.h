@@ -2,12 +2,14 @@
 // holds no session's addresses, so all sessions share it.
 #pragma once
 
+#include <any>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "graph/graph.h"
 #include "runtime/thread_pool.h"
+#include "veery/profile.h"
 
 namespace veery {
 
@@ -26,6 +28,8 @@ struct RunContext {
   const TensorView* slots;
   ThreadPool& threads;
   Host& host;
+  std::any* states;  // See PlanBuilder::add_session_state.
+  bool profiling;    // A step that only queues its work must then wait for it.
 
   std::byte* address(BufferId buffer) const {
     const Location& at = locations[buffer];
@@ -43,6 +47,7 @@ struct StepInfo {
   std::string kernel;
   std::vector<const Node*> nodes;
   int64_t multiply_adds = 0;
+  Transfer transfer = Transfer::none;
   std::string_view backend{};  // The runtime fills this in.
 };
 
@@ -53,6 +58,7 @@ struct Plan {
   std::vector<std::shared_ptr<const Buffer>> fixed_buffers;
   std::vector<Shape> output_shapes;  // In the order of Segment::outputs.
   size_t arena_bytes = 0;
+  int state_count = 0;
 };
 
 }  // namespace veery

@@ -5,6 +5,7 @@
 
 #include "graph/fail.h"
 #include "ops/product.h"
+#include "runtime/schedule.h"
 
 namespace veery {
 namespace {
@@ -48,6 +49,10 @@ Plan PlanBuilder::build(const Schedule& schedule, const Segment& segment,
   builder.lay_out();
   return std::move(builder.plan_);
 }
+
+const Graph& PlanBuilder::graph() const { return schedule_.graph; }
+
+bool PlanBuilder::escapes(ValueId value) const { return schedule_.roles[value].escapes; }
 
 PlanBuilder::ValueState& PlanBuilder::state(ValueId value) {
   const Value& declared = graph().values[value];

@@ -8,9 +8,11 @@
 
 #include "runtime/arena.h"
 #include "runtime/plan.h"
-#include "runtime/schedule.h"
 
 namespace veery {
+
+struct Schedule;
+struct Segment;
 
 class PlanBuilder {
  public:
@@ -18,10 +20,10 @@ class PlanBuilder {
   static Plan build(const Schedule& schedule, const Segment& segment,
                     std::span<const TensorView> slots, int threads);
 
-  const Graph& graph() const { return schedule_.graph; }
+  const Graph& graph() const;
   int threads() const { return threads_; }
   // Whether something outside the run being planned reads the value, from buffer(value).
-  bool escapes(ValueId value) const { return schedule_.roles[value].escapes; }
+  bool escapes(ValueId value) const;
 
   // Type and shape, and the data of small constants, shape operands and early values.
   TensorView view(ValueId value);
@@ -37,6 +39,9 @@ class PlanBuilder {
 
   // `buffers` are all that the step reads or writes.
   void add(std::unique_ptr<const Step> step, std::span<const BufferId> buffers, StepInfo info);
+  // An index into RunContext::states: a session's own, empty at first, and kept while the session
+  // uses this plan.
+  int add_session_state() { return plan_.state_count++; }
   // Zero unless it is a convolution or a matrix product.
   int64_t multiply_adds(const Node& node);
 

@@ -20,7 +20,8 @@ std::vector<StepProfile> Profiler::result() const {
   for (const auto& [graph, step, seconds] : totals_) {
     std::set<int> origins;
     for (const Node* node : step.nodes) origins.insert(node->origin);
-    profiles.push_back({std::string(step.backend), step.kernel, {}, step.multiply_adds, seconds});
+    profiles.push_back(
+        {std::string(step.backend), step.kernel, {}, step.multiply_adds, seconds, step.transfer});
     for (const int origin : origins) profiles.back().operators.push_back(graph->describe(origin));
   }
   return profiles;

@@ -90,18 +90,20 @@ class CpuRun final : public CompiledRun {
   std::vector<PackedPlace> places_;  // They keep the weights alive.
 };
 
+bool has_arithmetic(const Tier* tier, Precision precision) {
+  if (precision != Precision::bfloat16) return precision == Precision::exact;
+  return tier != nullptr && tier->kernels.gemm[kBfloatDot].multiply != nullptr;
+}
+
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const Tier* tier, const Options& options)
+  CpuBackend(const Tier* tier, int threads, Precision precision)
       : tier_(tier),
-        threads_(is_on(Lever::parallel_packing) ? options.threads : 1),
-        precision_(options.precision) {
-    require_supported(precision_ == Precision::exact ||
-                          (tier != nullptr && tier->kernels.gemm[kBfloatDot].multiply != nullptr),
-                      "bfloat16 needs a processor with AVX-512 BF16");
-  }
+        threads_(is_on(Lever::parallel_packing) ? threads : 1),
+        precision_(has_arithmetic(tier, precision) ? precision : Precision::exact) {}
 
   std::string_view name() const override { return "cpu"; }
+  bool offers(Precision precision) const override { return has_arithmetic(tier_, precision); }
 
   std::optional<std::string> refusal(const Graph& graph, const Node& node) const override {
     if (tier_ == nullptr) return "this processor is below the baseline";
@@ -127,8 +129,9 @@ class CpuBackend final : public Backend {
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier, const Options& options) {
-  return std::make_unique<cpu::CpuBackend>(tier, options);
+std::unique_ptr<const Backend> make_cpu_backend(const cpu::Tier* tier, int threads,
+                                                Precision precision) {
+  return std::make_unique<cpu::CpuBackend>(tier, threads, precision);
 }
 
 }  // namespace veery

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "backends/cpu/lowering.h"
+#include "veery/precision.h"
 
 namespace veery::cpu {
 

@@ -15,7 +15,8 @@ namespace {
 std::unique_ptr<Executor> executor_for(const RandomGraph& graph, const cpu::Tier* tier,
                                        const Options& options) {
   std::vector<std::unique_ptr<const Backend>> backends;
-  if (tier != nullptr) backends.push_back(make_cpu_backend(tier, options));
+  if (tier != nullptr)
+    backends.push_back(make_cpu_backend(tier, options.threads, options.precision));
   backends.push_back(make_reference_backend());
   return std::make_unique<Executor>(
       std::make_shared<Executable>(graph.module(), std::move(backends), options));

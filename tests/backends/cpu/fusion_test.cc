@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "backends/cpu/compare.h"
+#include "backends/cpu/cpu_backend.h"
 #include "graph/fail.h"
 #include "ops/elementwise.h"
 #include "ops/image.h"
@@ -151,7 +152,7 @@ TEST_F(CpuFusion, Bfloat16IsOnlyOnRequest) {
   conv(floats_, conv(floats_, floats_.input({1, 7, 9, 34}), 70), 20, 2);
   EXPECT_EQ(stages(floats_), "gemm > conv");
   if (tier.kernels.pointwise.to_bfloat16 == nullptr) {
-    EXPECT_THROW(run_on_cpu(floats_, tier, {.precision = Precision::bfloat16}), Error);
+    EXPECT_FALSE(make_cpu_backend(&tier)->offers(Precision::bfloat16));
     GTEST_SKIP() << "this processor has no AVX-512 BF16";
   }
   const std::vector<float> exact = real_values(run_on_cpu(floats_, tier).outputs[0].view());
