@@ -34,3 +34,11 @@ file(GLOB parts CONFIGURE_DEPENDS */*/*.cmake)
 foreach(part IN LISTS parts)
   include(${part})
 endforeach()
+
+# The C libraries that stand in for other projects' own, a folder each.
+include(${PROJECT_SOURCE_DIR}/cmake/c_library.cmake)
+file(GLOB compat_lists CONFIGURE_DEPENDS compat/*/CMakeLists.txt)
+foreach(compat_list IN LISTS compat_lists)
+  cmake_path(GET compat_list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
