@@ -176,6 +176,10 @@ void read_real_values(const TensorView& tensor, std::span<float> values) {
                            [](uint16_t bits) { return from_half(bits); });
     return;
   }
+  if (tensor.dtype() == DType::float32) {
+    std::ranges::copy(tensor.as<const float>(), values.begin());
+    return;
+  }
   const Elements elements(tensor);
   for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(elements.real(i));
 }
@@ -198,6 +202,10 @@ void assign_real_values(const TensorView& tensor, std::span<const float> values)
   if (std::ssize(values) != tensor.element_count()) {
     fail(ErrorKind::invalid_argument, "{} values do not fill shape {}", values.size(),
          tensor.shape);
+  }
+  if (tensor.dtype() == DType::float32) {
+    std::ranges::copy(values, tensor.as<float>().begin());
+    return;
   }
   const ops::Elements elements(tensor);
   for (int64_t i = 0; i < std::ssize(values); ++i) elements.set_real(i, values[i]);

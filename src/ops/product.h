@@ -17,9 +17,12 @@ namespace veery::ops {
 // With several groups, dynamic arithmetic dequantizes the weights and leaves the input as it is.
 struct Conv {
   static constexpr std::string_view kName = "conv";
+  // A hint. A backend that cannot follow it chooses as it does for `automatic`.
+  enum class Method : uint8_t { automatic, gemm, direct, winograd };
   Window window{};
   int groups = 1;
   Clamp clamp{};
+  Method method = Method::automatic;
 
   void check(const Operands& operands) const;
   void infer(const Operands& operands) const;

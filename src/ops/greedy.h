@@ -1,0 +1,67 @@
+// The two halves of greedy suppression over thousands of boxes: taking them by falling score, and
+// testing each against all that are kept.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+namespace veery::ops {
+
+using Box = std::array<float, 4>;  // x1, y1, x2, y2.
+
+// Gives indices by falling score, and the lowest of equals first. It sorts only as far as is asked.
+class ByScore {
+ public:
+  void add(float score, int64_t index) {  // Not NaN, and before any take().
+    const auto bits = std::bit_cast<uint32_t>(score + 0.0F);
+    const uint32_t falling = (bits >> 31) != 0 ? bits : bits ^ 0x7fffffffU;
+    keys_.push_back(uint64_t{falling} << 32 | static_cast<uint32_t>(index));
+  }
+  bool empty() const { return taken_ == std::ssize(keys_); }
+  int64_t taken() const { return taken_; }
+
+  int64_t take() {
+    if (taken_ == sorted_) {
+      sorted_ = std::min(std::ssize(keys_), 4 * sorted_ + 512);
+      std::nth_element(keys_.begin() + taken_, keys_.begin() + sorted_, keys_.end());
+      std::sort(keys_.begin() + taken_, keys_.begin() + sorted_);
+    }
+    return static_cast<uint32_t>(keys_[taken_++]);
+  }
+
+ private:
+  std::vector<uint64_t> keys_;
+  int64_t taken_ = 0;
+  int64_t sorted_ = 0;
+};
+
+class KeptBoxes {
+ public:
+  // A side is x2 - x1 + `extra`.
+  explicit KeptBoxes(float extra) : extra_(extra) {}
+
+  int64_t size() const { return size_; }
+  void add(const Box& box);
+  // Whether the intersection over union with some kept box is above `limit`, or its intersection
+  // with one has a side under `least_side`. Boxes without area overlap nothing.
+  bool hide(const Box& box, float limit, float least_side = 0) const;
+
+ private:
+  static constexpr int kLanes = 8;
+  struct Block {
+    std::array<std::array<float, kLanes>, 4> corners;
+    std::array<float, kLanes> areas;
+  };
+  float area(const Box& box) const {
+    return (box[2] - box[0] + extra_) * (box[3] - box[1] + extra_);
+  }
+
+  float extra_;
+  int64_t size_ = 0;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace veery::ops
