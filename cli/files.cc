@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "terminal.h"
+#include "veery/metadata.h"
 
 namespace veery::cli {
 
@@ -27,6 +28,11 @@ std::string read_file(const std::filesystem::path& path) {
   if (file.bad()) refuse("cannot read {}: {}", path.string(), std::strerror(errno));
   if (content.empty()) refuse("{} is empty", path.string());
   return content;
+}
+
+std::vector<std::string> read_labels(const std::filesystem::path& path) {
+  const std::string text = read_file(path);
+  return naming(path, [&] { return parse_labels(text); });
 }
 
 }  // namespace veery::cli

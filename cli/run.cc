@@ -1,7 +1,7 @@
 #include "commands.h"
+#include "files.h"
 #include "inputs.h"
 #include "json.h"
-#include "labels.h"
 #include "measure.h"
 #include "outputs.h"
 #include "terminal.h"

@@ -1,5 +1,6 @@
 #include "veery/model.h"
 
+#include "api/analysis/shapes.h"
 #include "frontends/tflite/import.h"
 #include "graph/fail.h"
 #include "graph/graph.h"
@@ -21,6 +22,21 @@ const Graph& subgraph_of(const Module& module, int index) {
   return module.graphs[index];
 }
 
+// Where there is no file to say it: the tensors that each operator's nodes read and write.
+std::vector<OperatorInfo> operators_from_nodes(const Graph& graph) {
+  std::vector<OperatorInfo> operators;
+  for (const std::string& name : graph.operator_names) operators.push_back({name});
+  for (const Node& node : graph.nodes) {
+    OperatorInfo& info = operators[node.origin];
+    std::ranges::copy_if(node.inputs, std::back_inserter(info.inputs), [&](ValueId id) {
+      return id < graph.source_values && std::ranges::count(info.outputs, id) == 0;
+    });
+    std::ranges::copy_if(node.outputs, std::back_inserter(info.outputs),
+                         [&](ValueId id) { return id < graph.source_values; });
+  }
+  return operators;
+}
+
 }  // namespace
 
 Model::Model(Module module) {
@@ -31,13 +47,48 @@ Model::Model(Module module) {
   module_ = std::make_shared<Module>(std::move(module));
 }
 
-Model Model::load(const std::filesystem::path& path) {
-  Module module = tflite::import_file(path);
-  return in_context([&] { return path.string(); }, [&] { return Model(std::move(module)); });
+Model::Model(tflite::Imported imported, const LoadOptions& options)
+    : Model(std::move(imported.module)) {
+  stored_ = std::make_shared<tflite::StoredModel>(std::move(imported.stored));
+  for (const Graph& graph : module_->graphs) check_stated_shapes(graph, options.check_shapes);
 }
 
-Model Model::from_bytes(std::span<const std::byte> bytes) {
-  return Model(tflite::import_bytes(bytes));
+Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
+  tflite::Imported imported = tflite::import_file(path);
+  return in_context([&] { return path.string(); },
+                    [&] { return Model(std::move(imported), options); });
+}
+
+Model Model::from_bytes(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return {tflite::import_bytes(bytes), options};
+}
+
+Metadata Model::metadata() const {
+  Metadata result;
+  if (stored_) {
+    result = in_context([] { return "the model's metadata"; },
+                        [&] { return tflite::read_metadata(*stored_); });
+  }
+  result.inputs.resize(inputs().size());
+  result.outputs.resize(outputs().size());
+  return result;
+}
+
+std::vector<OperatorInfo> Model::operators(int subgraph) const {
+  const Graph& graph = subgraph_of(*module_, subgraph);
+  return stored_ ? stored_->operators[subgraph] : operators_from_nodes(graph);
+}
+
+std::map<int, Sparsity> Model::sparse_tensors(int subgraph) const {
+  const Graph& graph = subgraph_of(*module_, subgraph);
+  return stored_ ? tflite::read_sparsity(*stored_, graph.index) : std::map<int, Sparsity>();
+}
+
+std::vector<std::byte> Model::content() const {
+  require_supported(stored_ != nullptr, "the model was built, not loaded, so it has no file");
+  require_supported(!stored_->has_external_data, "the model keeps weights in other files");
+  const std::shared_ptr<const Buffer> file = stored_->file->load();
+  return {file->data(), file->data() + file->size()};
 }
 
 const std::vector<Signature>& Model::signatures() const { return module_->signatures; }

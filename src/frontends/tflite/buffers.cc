@@ -32,12 +32,15 @@ Buffers::Buffers(const schema::Model& model, Source& source) : model_(model), so
   }
 }
 
+std::span<const std::byte> Buffers::bytes(uint32_t buffer) const {
+  const schema::Buffer& table = entry(model_.buffers(), buffer, "buffer");
+  return table.offset() > 1 ? source_.range(table.offset(), table.size()) : bytes_of(table.data());
+}
+
 StoredBytes Buffers::of(const schema::Tensor& tensor) {
   if (tensor.external_buffer() != 0) return external(tensor.external_buffer());
   if (tensor.buffer() == 0) return {source_, {}};
-  const schema::Buffer& buffer = entry(model_.buffers(), tensor.buffer(), "buffer");
-  return {source_, buffer.offset() > 1 ? source_.range(buffer.offset(), buffer.size())
-                                       : bytes_of(buffer.data())};
+  return {source_, bytes(tensor.buffer())};
 }
 
 StoredBytes Buffers::external(uint32_t id) {

@@ -19,6 +19,7 @@ class Buffers {
   Buffers(const schema::Model& model, Source& source);
 
   Source& source() const { return source_; }
+  std::span<const std::byte> bytes(uint32_t buffer) const;  // Of the source.
   StoredBytes of(const schema::Tensor& tensor);
   // Where tensors that read the same bytes in the same way keep their one constant.
   std::shared_ptr<const Constant>& shared_constant(const StoredBytes& data, DType dtype,

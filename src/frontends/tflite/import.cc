@@ -2,6 +2,7 @@
 
 #include "frontends/tflite/lowering.h"
 #include "frontends/tflite/source.h"
+#include "frontends/tflite/sparse.h"
 #include "frontends/tflite/states.h"
 #include "frontends/tflite/tensors.h"
 #include "ops/stand_in.h"
@@ -69,11 +70,12 @@ class Importer {
   explicit Importer(Source source)
       : source_(std::move(source)), model_(verified_model(source_.bytes())) {}
 
-  Module run() && {
+  Imported run() && {
     scope_.model = &model_;
     std::vector<Graph>& graphs = scope_.module.graphs;
     graphs.resize(count(model_.subgraphs()));
     refusals_.resize(graphs.size());
+    stored_.operators.resize(graphs.size());
     for (int index = 0; index < std::ssize(graphs); ++index) {
       graphs[index].index = index;
       read_tensors(graphs[index]);
@@ -83,10 +85,27 @@ class Importer {
       in_context([&] { return fmt::format("signature {}", index); },
                  [&] { read_signature(*model_.signature_defs()->Get(index)); });
     }
-    return std::move(scope_.module);
+    stored_.file = source_.constant(source_.bytes());
+    stored_.metadata = find_metadata();
+    stored_.has_external_data = count(model_.external_buffers()) > 0;
+    return {std::move(scope_.module), std::move(stored_)};
   }
 
  private:
+  // A fault in it must not stop the model from running, so it is only found here, not read.
+  std::shared_ptr<const Constant> find_metadata() {
+    for (int i = 0; i < count(model_.metadata()); ++i) {
+      const schema::Metadata& table = *model_.metadata()->Get(i);
+      if (text(table.name()) != "TFLITE_METADATA") continue;
+      try {
+        return source_.constant(buffers_.bytes(table.buffer()));
+      } catch (const Error&) {
+        return Constant::copy_of({});  // Which reads as damaged.
+      }
+    }
+    return nullptr;
+  }
+
   const schema::SubGraph& table_of(const Graph& graph) const {
     return *model_.subgraphs()->Get(graph.index);
   }
@@ -116,6 +135,7 @@ class Importer {
     for (ValueId id = 0; id < graph.source_values; ++id) {
       Value& value = graph.values[id];
       value.index = id;
+      if (table.tensors()->Get(id)->sparsity() != nullptr) stored_.has_sparse_tensors = true;
       std::string refusal = refusal_of([&] {
         in_context([&] { return describe(graph, id); },
                    [&] { read_tensor(buffers_, table, value); });
@@ -141,6 +161,7 @@ class Importer {
 
   void read_operators(Graph& graph) {
     const auto* operators = table_of(graph).operators();
+    stored_.operators[graph.index].reserve(count(operators));
     for (int origin = 0; origin < count(operators); ++origin) {
       const schema::Operator& table = *operators->Get(origin);
       const auto& code = entry(model_.operator_codes(), table.opcode_index(), "operator code");
@@ -163,6 +184,8 @@ class Importer {
         table.large_custom_options_offset() > 1
             ? source_.range(table.large_custom_options_offset(), table.large_custom_options_size())
             : bytes_of(table.custom_options())};
+    stored_.operators[graph.index].push_back(
+        {graph.operator_names[origin], site.inputs, site.outputs});
     const auto require_operands = [&] {
       require_usable(graph, site.inputs);
       require_usable(graph, site.outputs);
@@ -207,19 +230,34 @@ class Importer {
   const schema::Model& model_;
   Buffers buffers_{model_, source_};
   ModuleScope scope_;
+  StoredModel stored_;
   // For each subgraph, why no operator can use some of its tensors.
   std::vector<std::map<ValueId, std::string>> refusals_;
 };
 
 }  // namespace
 
-Module import_file(const std::filesystem::path& path) {
+Imported import_file(const std::filesystem::path& path) {
   return in_context([&] { return path.string(); },
                     [&] { return Importer(Source::open(path)).run(); });
 }
 
-Module import_bytes(std::span<const std::byte> bytes) {
+Imported import_bytes(std::span<const std::byte> bytes) {
   return Importer(Source::copy_of(bytes)).run();
+}
+
+std::map<int, Sparsity> read_sparsity(const StoredModel& stored, int subgraph) {
+  if (!stored.has_sparse_tensors) return {};
+  const std::shared_ptr<const Buffer> file = stored.file->load();
+  Source source = Source::copy_of({file->data(), file->size()});
+  const auto* tensors =
+      entry(verified_model(source.bytes()).subgraphs(), subgraph, "subgraph").tensors();
+  std::map<int, Sparsity> found;
+  for (int index = 0; index < count(tensors); ++index) {
+    const schema::SparsityParameters* table = tensors->Get(index)->sparsity();
+    if (table != nullptr) found[index] = describe_sparsity(*table, source);
+  }
+  return found;
 }
 
 }  // namespace veery::tflite

@@ -25,9 +25,27 @@ std::vector<int32_t> read_indices(schema::SparseIndexVector kind, const void* ta
 
 }  // namespace
 
+Sparsity describe_sparsity(const schema::SparsityParameters& table, Source& source) {
+  Sparsity sparsity{numbers(table.traversal_order()), numbers(table.block_map())};
+  source.charge(sizeof(int32_t) * (sparsity.traversal_order.size() + sparsity.block_map.size()) +
+                sizeof(Sparsity::Level) * count(table.dim_metadata()));
+  for (int depth = 0; depth < count(table.dim_metadata()); ++depth) {
+    const schema::DimensionMetadata& dimension = *table.dim_metadata()->Get(depth);
+    Sparsity::Level& level = sparsity.levels.emplace_back();
+    level.dense_size = dimension.dense_size();
+    level.sparse = dimension.format() == schema::DimensionType::SPARSE_CSR;
+    if (!level.sparse) continue;
+    level.segments =
+        read_indices(dimension.array_segments_type(), dimension.array_segments(), source);
+    level.indices = read_indices(dimension.array_indices_type(), dimension.array_indices(), source);
+  }
+  return sparsity;
+}
+
 SparseLayout::SparseLayout(const schema::SparsityParameters& table, const Shape& shape,
                            Source& source) {
   read_extents(table, shape);
+  Sparsity stated = describe_sparsity(table, source);
   for (int depth = 0; depth < std::ssize(levels_); ++depth) {
     Level& level = levels_[depth];
     const schema::DimensionMetadata& dimension = *table.dim_metadata()->Get(depth);
@@ -40,9 +58,8 @@ SparseLayout::SparseLayout(const schema::SparsityParameters& table, const Shape&
     }
     require(dimension.format() == schema::DimensionType::SPARSE_CSR,
             "sparse level {} has an unknown format", depth);
-    level.segments =
-        read_indices(dimension.array_segments_type(), dimension.array_segments(), source);
-    level.indices = read_indices(dimension.array_indices_type(), dimension.array_indices(), source);
+    level.segments = std::move(stated.levels[depth].segments);
+    level.indices = std::move(stated.levels[depth].indices);
     require(std::ssize(level.segments) == stored_count_ + 1 && level.segments.front() == 0 &&
                 std::ranges::is_sorted(level.segments) &&
                 level.segments.back() == std::ssize(level.indices) &&

@@ -6,8 +6,12 @@
 
 #include "frontends/tflite/flat.h"
 #include "frontends/tflite/source.h"
+#include "veery/model.h"
 
 namespace veery::tflite {
+
+// The table as it is, unchecked.
+Sparsity describe_sparsity(const schema::SparsityParameters& table, Source& source);
 
 class SparseLayout {
  public:

@@ -1,13 +1,11 @@
-#include "labels.h"
-
 #include <algorithm>
 #include <charconv>
 #include <optional>
 
-#include "files.h"
-#include "terminal.h"
+#include "graph/fail.h"
+#include "veery/metadata.h"
 
-namespace veery::cli {
+namespace veery {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -53,15 +51,14 @@ std::optional<std::vector<std::string>> without_indices(const std::vector<std::s
 
 }  // namespace
 
-std::vector<std::string> read_labels(const std::filesystem::path& path) {
-  std::string text = read_file(path);
-  if (text.find('\0') != std::string::npos) {
-    refuse("{} is not UTF-8 text; save the labels as UTF-8", path.string());
+std::vector<std::string> parse_labels(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    fail(ErrorKind::invalid_argument, "this is not UTF-8 text; save the labels as UTF-8");
   }
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const std::vector<std::string> lines = split_lines(text);
-  if (lines.empty()) refuse("{} has no labels", path.string());
+  if (lines.empty()) fail(ErrorKind::invalid_argument, "it has no labels");
   return without_indices(lines).value_or(lines);
 }
 
-}  // namespace veery::cli
+}  // namespace veery
