@@ -53,8 +53,9 @@ struct Sparsity {
 
 class Model {
  public:
-  // Both accept a model with operators that Veery cannot run; Program refuses it.
-  static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+  // All accept a model with operators that Veery cannot run; Program refuses it.
+  static Model load(const std::filesystem::path& path) { return load_with(path, {}); }
+  static Model load_with(const std::filesystem::path& path, const LoadOptions& options);
   // Copies the bytes.
   static Model from_bytes(std::span<const std::byte> bytes, const LoadOptions& options = {});
 

@@ -53,7 +53,7 @@ Model::Model(tflite::Imported imported, const LoadOptions& options)
   for (const Graph& graph : module_->graphs) check_stated_shapes(graph, options.check_shapes);
 }
 
-Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
+Model Model::load_with(const std::filesystem::path& path, const LoadOptions& options) {
   tflite::Imported imported = tflite::import_file(path);
   return in_context([&] { return path.string(); },
                     [&] { return Model(std::move(imported), options); });
