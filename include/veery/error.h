@@ -13,6 +13,9 @@ enum class ErrorKind {
   invalid_argument,  // The caller's path, option, shape or data is wrong.
   limit,             // A size is past what Veery or the machine allows.
   backend,           // A backend failed.
+  cancelled,         // Session::cancel ended the run.
+  timed_out,         // A WHILE loop outlasted Session::set_loop_timeout.
+  output_too_small,  // The run finished, but an output does not fit the memory bound to it.
 };
 
 class Error : public std::runtime_error {

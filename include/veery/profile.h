@@ -17,6 +17,9 @@ struct StepProfile {
   int64_t multiply_adds = 0;           // Of convolutions and matrix products.
   double seconds = 0;                  // Without the subgraphs that it calls.
   Transfer transfer = Transfer::none;
+  int subgraph = 0;
+  std::vector<int> operator_indices{};  // Of `operators`, in that subgraph.
+  size_t live_bytes = 0;  // Of the session's memory for intermediate tensors, in use during it.
 };
 
 }  // namespace veery

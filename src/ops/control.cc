@@ -1,5 +1,6 @@
 #include "ops/control.h"
 
+#include "graph/overlap.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 
@@ -8,12 +9,6 @@ namespace {
 
 bool same_dtypes(std::span<const TensorView> a, std::span<const TensorView> b) {
   return std::ranges::equal(a, b, {}, &TensorView::dtype, &TensorView::dtype);
-}
-
-bool overlap(const TensorView& a, const TensorView& b) {
-  const std::less<> before;
-  return before(a.bytes(), b.bytes() + b.byte_size()) &&
-         before(b.bytes(), a.bytes() + a.byte_size());
 }
 
 bool holds(std::span<const TensorView> condition) {
@@ -29,7 +24,9 @@ void advance(std::span<const TensorView> values, std::span<const TensorView> sta
   for (size_t i = 0; i < sources.size(); ++i) {
     TensorView& source = sources[i];
     unchanged[i] = source.data == state[i].data && source.shape == state[i].shape;
-    const auto is_source = [&](const TensorView& slot) { return overlap(source, slot); };
+    const auto is_source = [&](const TensorView& slot) {
+      return overlap({source.bytes(), source.byte_size()}, {slot.bytes(), slot.byte_size()});
+    };
     if (unchanged[i] || std::ranges::none_of(state, is_source)) continue;
     source.data = saved.emplace_back(source.byte_size()).data();
     copy_elements(values[i], source);

@@ -6,19 +6,13 @@
 #include "ops/custom.h"
 #include "ops/stand_in.h"
 #include "passes/passes.h"
-#include "runtime/plan_builder.h"
+#include "runtime/partition.h"
 
 namespace veery {
 namespace {
 
-// A loop whose shapes change each round wants many plans, but its segments are short. Counting
-// nodes keeps those, and bounds the memory for whole networks.
-size_t plan_capacity(const Segment& segment) {
-  constexpr size_t kCachedNodes = 4096;
-  return std::max<size_t>(8, kCachedNodes / segment.nodes.size());
-}
-
-void use_custom_operator(Module& module, const std::string& name, const CustomOperator& function) {
+void use_custom_operator(Module& module, const std::string& name, const CustomOperator& function,
+                         bool prefer_own) {
   if (!function) fail(ErrorKind::invalid_argument, "custom operator '{}' has no function", name);
   const auto shared = std::make_shared<const CustomOperator>(function);
   for (Graph& graph : module.graphs) {
@@ -26,6 +20,7 @@ void use_custom_operator(Module& module, const std::string& name, const CustomOp
       if (graph.operator_names[node.origin] != name) continue;
       const auto* stand_in = node.op.as<ops::StandIn>();
       if (stand_in == nullptr) {
+        if (prefer_own) continue;
         fail(ErrorKind::invalid_argument,
              "Veery computes {} itself; remove it from custom_operators",
              graph.describe(node.origin));
@@ -39,67 +34,114 @@ void use_custom_operator(Module& module, const std::string& name, const CustomOp
   }
 }
 
-void refuse_stand_ins(const Module& module) {
-  struct Refusal {
+// Nothing if there are none, which spares a copy.
+std::optional<Module> with_custom_operators(const Module& source, const Options& options) {
+  std::optional<Module> customized;
+  for (const auto& [name, function] : options.custom_operators) {
+    use_custom_operator(customized ? *customized : customized.emplace(source), name, function,
+                        options.prefer_own_operators);
+  }
+  return customized;
+}
+
+// Operators that cannot run, grouped by name and reason, for one error that lists them all.
+class Refusals {
+ public:
+  void add(const Graph& graph, int origin, const std::string& reason) {
+    const auto [entry, is_new] =
+        groups_.try_emplace({graph.operator_names[origin], reason}, Group{graph.describe(origin)});
+    if (!is_new) ++entry->second.others;
+  }
+
+  void throw_any(std::string_view opening) const {
+    std::string list;
+    for (const auto& [key, group] : groups_) {
+      list += fmt::format("{}{}{}: {}", list.empty() ? "" : "; ", group.first,
+                          group.others > 0 ? fmt::format(" and {} more", group.others) : "",
+                          key.second);
+    }
+    require_supported(list.empty(), "{} {}", opening, list);
+  }
+
+ private:
+  struct Group {
     std::string first;
     int others = 0;
   };
-  std::map<std::pair<std::string, std::string>, Refusal> refusals;  // By name and reason.
+  std::map<std::pair<std::string, std::string>, Group> groups_;
+};
+
+void refuse_stand_ins(const Module& module) {
+  Refusals refusals;
   for (const Graph& graph : module.graphs) {
     for (const Node& node : graph.nodes) {
       const auto* stand_in = node.op.as<ops::StandIn>();
-      if (stand_in == nullptr) continue;
-      const auto [entry, is_new] =
-          refusals.try_emplace({graph.operator_names[node.origin], stand_in->reason},
-                               Refusal{graph.describe(node.origin)});
-      if (!is_new) ++entry->second.others;
+      if (stand_in != nullptr) refusals.add(graph, node.origin, stand_in->reason);
     }
   }
-  std::string list;
-  for (const auto& [key, refusal] : refusals) {
-    list += fmt::format("{}{}{}: {}", list.empty() ? "" : "; ", refusal.first,
-                        refusal.others > 0 ? fmt::format(" and {} more", refusal.others) : "",
-                        key.second);
+  refusals.throw_any("cannot run");
+}
+
+void refuse_fallbacks(const std::deque<Schedule>& schedules, const BackendChoice& choice) {
+  Refusals refusals;
+  for (const Schedule& schedule : schedules) {
+    for (const Placement& placement : schedule.placements) {
+      if (placement.reason.empty() || choice.was_asked_for(placement)) continue;
+      refusals.add(schedule.graph, placement.index, placement.reason);
+    }
   }
-  require_supported(list.empty(), "cannot run {}", list);
+  refusals.throw_any("strict mode allows no fallback for");
+}
+
+std::deque<Schedule> segmented(const Module& module, const Options& options) {
+  check_hints(module, options.hints);
+  std::deque<Schedule> schedules;
+  for (Graph& graph : with_calls_inlined(module)) {
+    run_passes(graph, {.keep_source_values = options.keep_all_tensors});
+    schedules.emplace_back(std::move(graph));
+  }
+  return schedules;
 }
 
 }  // namespace
 
-Executable::Executable(const Module& source, std::vector<std::unique_ptr<const Backend>> backends,
-                       const Options& options)
-    : backends_(std::move(backends)), threads_(options.threads) {
-  std::optional<Module> customized;  // Copied only if it changes.
-  for (const auto& [name, function] : options.custom_operators) {
-    use_custom_operator(customized ? *customized : customized.emplace(source), name, function);
-  }
+Executable::Executable(const Module& source, Backends preferred, const Options& options,
+                       Backends others)
+    : choice_(std::move(preferred), std::move(others), options),
+      threads_(options.threads),
+      keeps_all_tensors_(options.keep_all_tensors),
+      keep_all_tensors_name_(options.keep_all_tensors_name) {
+  const std::optional<Module> customized = with_custom_operators(source, options);
   const Module& module = customized ? *customized : source;
   state_count_ = module.state_count;
   refuse_stand_ins(module);
-  for (Graph& graph : with_calls_inlined(module)) {
-    run_passes(graph, {.keep_source_values = options.keep_all_tensors});
-    schedules_.emplace_back(std::move(graph), backends_, options.keep_all_tensors);
+  schedules_ = segmented(module, options);
+  for (Schedule& schedule : schedules_) partition(schedule, choice_);
+  if (options.strict) refuse_fallbacks(schedules_, choice_);
+  for (Schedule& schedule : schedules_) {
+    schedule.assign_slots(options.keep_all_tensors);
+    compile(schedule, choice_, options.strict ? OnFailure::fail : OnFailure::hand_over);
   }
 }
 
-std::shared_ptr<const Plan> Executable::plan(const Schedule& schedule, const Segment& segment,
-                                             const PlanKey& key,
-                                             std::span<const TensorView> slots) const {
-  std::unique_lock lock(mutex_);
-  auto& cache = plans_[&segment];
-  auto found = cache.find(key);
-  if (found == cache.end()) {
-    lock.unlock();
-    auto plan = std::make_shared<Plan>(PlanBuilder::build(schedule, segment, slots, threads_));
-    lock.lock();
-    if (cache.size() >= plan_capacity(segment)) {
-      cache.erase(std::ranges::min_element(
-          cache, {}, [](const auto& entry) { return entry.second.last_use; }));
-    }
-    found = cache.try_emplace(key, CachedPlan{std::move(plan)}).first;
+std::unique_ptr<const Schedule> Executable::compile_excerpt(Graph excerpt) const {
+  run_passes(excerpt, {});
+  auto schedule = std::make_unique<Schedule>(std::move(excerpt));
+  schedule->assign_slots(false);
+  const std::lock_guard lock(compiling_);
+  partition(*schedule, choice_);
+  compile(*schedule, choice_, OnFailure::hand_over);
+  return schedule;
+}
+
+std::vector<Support> query_support(const Module& source, const BackendChoice& choice,
+                                   const Options& options) {
+  const std::optional<Module> customized = with_custom_operators(source, options);
+  std::vector<Support> all;
+  for (const Schedule& schedule : segmented(customized ? *customized : source, options)) {
+    std::ranges::move(ask_every_backend(schedule, choice), std::back_inserter(all));
   }
-  found->second.last_use = ++uses_;
-  return found->second.plan;
+  return all;
 }
 
 }  // namespace veery

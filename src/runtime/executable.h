@@ -1,48 +1,45 @@
-// A module compiled for backends: a schedule per graph, and a cache of plans per segment.
+// A module compiled for backends: a schedule per graph.
 #pragma once
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <string>
 #include <vector>
 
-#include "runtime/plan.h"
+#include "runtime/backend_choice.h"
 #include "runtime/schedule.h"
 
 namespace veery {
 
-// What a plan depends on: the shapes of its segment's inputs, then the data of the keyed ones.
-using PlanKey = std::vector<int64_t>;
-
 class Executable {
  public:
-  // `backends` is in order of preference, and its last one takes every node.
-  Executable(const Module& source, std::vector<std::unique_ptr<const Backend>> backends,
-             const Options& options);
+  // The backends are as for BackendChoice.
+  Executable(const Module& source, Backends preferred, const Options& options,
+             Backends others = {});
 
   const std::deque<Schedule>& schedules() const { return schedules_; }
   int state_count() const { return state_count_; }
   int threads() const { return threads_; }
+  bool allows_import() const { return choice_.allows_import(); }
+  bool keeps_all_tensors() const { return keeps_all_tensors_; }
+  const std::string& keep_all_tensors_name() const { return keep_all_tensors_name_; }
 
-  // The plan for `key`, which describes `slots`. Safe from any thread.
-  std::shared_ptr<const Plan> plan(const Schedule& schedule, const Segment& segment,
-                                   const PlanKey& key, std::span<const TensorView> slots) const;
+  // Compiles some nodes of one of the graphs for the same backends. Safe from any thread.
+  std::unique_ptr<const Schedule> compile_excerpt(Graph excerpt) const;
 
  private:
-  struct CachedPlan {
-    std::shared_ptr<const Plan> plan;
-    uint64_t last_use = 0;
-  };
-
-  std::vector<std::unique_ptr<const Backend>> backends_;
+  BackendChoice choice_;
   std::deque<Schedule> schedules_;
   int state_count_;
   int threads_;
-  mutable std::mutex mutex_;
-  mutable std::map<const Segment*, std::map<PlanKey, CachedPlan>> plans_;
-  mutable uint64_t uses_ = 0;
+  bool keeps_all_tensors_;
+  std::string keep_all_tensors_name_;
+  mutable std::mutex compiling_;  // A backend compiles on one thread at a time.
 };
+
+// As Program::support.
+std::vector<Support> query_support(const Module& source, const BackendChoice& choice,
+                                   const Options& options);
 
 }  // namespace veery

@@ -4,6 +4,25 @@
 #include "runtime/flush_denormals.h"
 
 namespace veery {
+namespace {
+
+struct StateDenied {};
+
+// Gives a variable a value until the end of a scope.
+template <class T>
+class Setting {
+ public:
+  Setting(T& variable, T value) : variable_(variable), before_(std::exchange(variable, value)) {}
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+  ~Setting() { variable_ = before_; }
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+}  // namespace
 
 Executor::Executor(std::shared_ptr<const Executable> executable)
     : executable_(std::move(executable)),
@@ -12,11 +31,11 @@ Executor::Executor(std::shared_ptr<const Executable> executable)
       state_(executable_->state_count()),
       threads_(executable_->threads()) {}
 
-Frame& Executor::entry(int graph) {
+Executor::Entry& Executor::parts(int graph) {
   if (!entries_[graph]) {
-    auto frame = std::make_unique<Frame>(*this, executable_->schedules()[graph]);
-    frame->allocate_interface();
-    entries_[graph] = std::move(frame);
+    auto entry = std::make_unique<Entry>(*this, executable_->schedules()[graph]);
+    entry->frame.allocate_interface();
+    entries_[graph] = std::move(entry);
   }
   return *entries_[graph];
 }
@@ -28,8 +47,10 @@ Frame& Executor::callee(int graph) {
 }
 
 void Executor::run(int graph, Profiler* profiler) {
-  Frame& frame = entry(graph);
-  profiler_ = profiler;
+  interruption_.forget_cancel();
+  auto& [frame, bindings, intermediates] = parts(graph);
+  const Setting profiling(profiler_, profiler);
+  intermediates.before_run();
   running_graph_ = graph;
   if (const auto text = texts_.find(graph); text != texts_.end()) {
     text->second.replaced_inputs.clear();
@@ -37,10 +58,25 @@ void Executor::run(int graph, Profiler* profiler) {
   }
   const FlushDenormals flush;
   try {
+    bindings.before_run(profiler);
     frame.run();
+    intermediates.after_run();
   } catch (...) {
     frame.clear_computed_strings();
     throw;
+  }
+  bindings.after_run(profiler);
+}
+
+std::optional<std::span<const TensorView>> Executor::run_without_state(
+    int graph, Frame& excerpt, std::span<const TensorView> arguments) {
+  running_graph_ = graph;
+  const Setting denying(denies_state_, true);
+  const FlushDenormals flush;
+  try {
+    return excerpt.run_with(arguments);
+  } catch (const StateDenied&) {
+    return std::nullopt;
   }
 }
 
@@ -60,13 +96,15 @@ void Executor::reset_state() {
 
 size_t Executor::memory_bytes() const {
   size_t bytes = arena_.size();
-  for (const auto* frames : {&entries_, &callees_}) {
-    for (const auto& frame : *frames) bytes += frame ? frame->memory_bytes() : 0;
+  for (const auto& entry : entries_) {
+    if (entry) bytes += entry->frame.memory_bytes() + entry->intermediates.memory_bytes();
   }
+  for (const auto& frame : callees_) bytes += frame ? frame->memory_bytes() : 0;
   return bytes;
 }
 
 std::any& Executor::state(int64_t slot) {
+  if (denies_state_) throw StateDenied{};
   require(slot >= 0 && slot < std::ssize(state_), "resource {} does not exist", slot);
   return state_[slot];
 }

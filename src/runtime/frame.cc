@@ -3,32 +3,66 @@
 #include <cstring>
 
 #include "graph/fail.h"
+#include "graph/overlap.h"
 #include "graph/types.h"
+#include "ops/control.h"
 #include "runtime/executor.h"
 
 namespace veery {
 
 Frame::Frame(Executor& executor, const Schedule& schedule)
-    : executor_(executor),
-      schedule_(schedule),
-      slots_(schedule.slot_count),
-      slot_memory_(schedule.slot_count),
-      plans_(schedule.segments.size()) {
+    : executor_(executor), schedule_(&schedule), plans_(schedule.segments.size()) {
+  add_slots();
+}
+
+void Frame::add_slots() {
+  const int known = std::max<int>(1, static_cast<int>(slots_.size()));
+  slots_.resize(schedule_->slot_count);
+  slot_memory_.resize(slots_.size());
+  lent_memory_.resize(slots_.size());
   for (ValueId id = 0; id < std::ssize(graph().values); ++id) {
-    if (schedule.roles[id].slot == 0) continue;
+    if (schedule_->roles[id].slot < known) continue;
     const Value& value = graph().values[id];
     slot(id) = {&value.type, value.shape,
                 value.constant ? value.constant->load()->data() : nullptr};
   }
 }
 
+void Frame::keep_values(std::span<const ValueId> values) {
+  auto extended = std::make_unique<const Schedule>(*schedule_, values);
+  for (CurrentPlan& current : plans_) current.plan = nullptr;
+  own_schedule_ = std::move(extended);
+  schedule_ = own_schedule_.get();
+  add_slots();
+}
+
 const TensorView& Frame::allocate(ValueId value, const Shape& shape) {
-  TensorView& view = slot(value);
-  Buffer& memory = slot_memory_[schedule_.roles[value].slot];
+  const int index = schedule_->roles[value].slot;
+  TensorView& view = slots_[index];
   const size_t bytes = TensorView{view.type, shape}.byte_size();
+  if (const std::span lent = lent_memory_[index]; !lent.empty() && bytes <= lent.size()) {
+    return view = {view.type, shape, lent.data()};
+  }
+  Buffer& memory = slot_memory_[index];
   if (memory.data() == nullptr || bytes > memory.size()) memory = Buffer::zeroed(bytes);
-  view = {view.type, shape, memory.data()};
-  return view;
+  return view = {view.type, shape, memory.data()};
+}
+
+void Frame::lend(ValueId value, std::span<std::byte> memory, const Shape& shape) {
+  std::span<std::byte>& lent = lent_memory_[schedule_->roles[value].slot];
+  const std::span before = std::exchange(lent, memory);
+  try {
+    allocate(value, shape);
+  } catch (const Error&) {
+    lent = before;
+    throw;
+  }
+}
+
+bool Frame::overlaps_own_memory(std::span<const std::byte> memory) const {
+  return std::ranges::any_of(slot_memory_, [&](const Buffer& own) {
+    return overlap(memory, {own.data(), own.size()});
+  });
 }
 
 void Frame::allocate_interface() {
@@ -46,26 +80,39 @@ void Frame::resize_input(ValueId input, const Shape& shape) {
   std::memset(view.data, 0, view.byte_size());
 }
 
-TensorView Frame::tensor(ValueId value) {
+std::optional<TensorView> Frame::in_slot(ValueId value) {
+  if (schedule_->roles[value].slot == 0 || slot(value).data == nullptr) return std::nullopt;
+  return slot(value);
+}
+
+std::optional<TensorView> Frame::find(ValueId value) {
   const Value& declared = graph().source_value(value);
   if (declared.constant) {
     const std::shared_ptr<const Buffer> data = declared.constant->load();
     if (std::ranges::find(constants_read_, data) == constants_read_.end()) {
       constants_read_.push_back(data);
     }
-    return {&declared.type, declared.shape, data->data()};
+    return TensorView{&declared.type, declared.shape, data->data()};
   }
-  if (schedule_.roles[value].slot == 0 || slot(value).data == nullptr) {
-    fail(ErrorKind::invalid_argument,
-         "tensor {} has no data: intermediate tensors are kept only when all tensors are, and "
-         "only after a run",
-         value);
+  return in_slot(value);
+}
+
+TensorView Frame::tensor(ValueId value) {
+  if (const std::optional<TensorView> found = find(value)) return *found;
+  fail(ErrorKind::invalid_argument, "tensor {} has no data", value);
+}
+
+std::optional<Shape> Frame::shape(ValueId value) {
+  if (const Value& declared = graph().source_value(value); declared.constant) return declared.shape;
+  if (const std::optional<TensorView> found = find(value)) return found->shape;
+  for (const CurrentPlan& current : plans_) {
+    if (const Shape* shape = current.plan ? current.plan->shape_of(value) : nullptr) return *shape;
   }
-  return slot(value);
+  return std::nullopt;
 }
 
 void Frame::plan(size_t segment_index) {
-  const Segment& segment = schedule_.segments[segment_index];
+  const Segment& segment = schedule_->segments[segment_index];
   key_.clear();
   for (const ValueId id : segment.inputs) {
     const Shape& shape = slot(id).shape;
@@ -82,27 +129,26 @@ void Frame::plan(size_t segment_index) {
   CurrentPlan& current = plans_[segment_index];
   if (current.plan && current.key == key_) return;
   current.plan = nullptr;  // Stays so if anything below fails.
-  auto plan = executor_.executable().plan(schedule_, segment, key_, slots_);
+  auto plan =
+      schedule_->plans.plan(*schedule_, segment, key_, slots_, executor_.executable().threads());
   executor_.arena().reserve(plan->arena_bytes);
-  for (size_t i = 0; i < segment.outputs.size(); ++i) {
-    allocate(segment.outputs[i], plan->output_shapes[i]);
-  }
+  for (const ValueId id : segment.outputs) allocate(id, *plan->shape_of(id));
   current.states.assign(plan->state_count, {});
   current.key = key_;
   current.plan = std::move(plan);
 }
 
 void Frame::prepare() {
-  for (size_t i = 0; i < schedule_.segments.size(); ++i) {
-    const Segment& segment = schedule_.segments[i];
+  for (size_t i = 0; i < schedule_->segments.size(); ++i) {
+    const Segment& segment = schedule_->segments[i];
     if (segment.dynamic || !segment.keyed_inputs.empty()) return;
     plan(i);
   }
 }
 
 void Frame::run() {
-  for (size_t i = 0; i < schedule_.segments.size(); ++i) {
-    const Segment& segment = schedule_.segments[i];
+  for (size_t i = 0; i < schedule_->segments.size(); ++i) {
+    const Segment& segment = schedule_->segments[i];
     if (!segment.dynamic) {
       plan(i);
       run_plan(plans_[i]);
@@ -111,7 +157,7 @@ void Frame::run() {
     } else {
       const StepInfo info{.kernel = std::string(node.op.traits().name),
                           .nodes = {&node},
-                          .backend = schedule_.fallback_name};
+                          .backend = schedule_->fallback_name};
       executor_.profiler()->measure(graph(), info, [&] { run_dynamic(node); });
     }
   }
@@ -129,15 +175,25 @@ void Frame::run_plan(CurrentPlan& current) {
     const std::vector<const Node*>& nodes = plan.step_infos[step].nodes;
     return nodes.empty() ? plan.step_infos[step].kernel : graph().describe(nodes[0]->origin);
   };
+  auto import = plan.imports.begin();
+  const auto record_imports = [&] {
+    for (; import != plan.imports.end() && import->first == step; ++import) {
+      profiler->record(graph(), import->second, 0);
+    }
+  };
+  const Interruption& interruption = executor_.interruption();
   in_context(describe_step, [&] {
     for (; step < plan.steps.size(); ++step) {
+      if (interruption.is_cancelled() && !plan.step_infos[step].in_queue) interruption.check();
       if (profiler == nullptr) {
         run_step();
       } else {
+        record_imports();
         profiler->measure(graph(), plan.step_infos[step], run_step);
       }
     }
   });
+  if (profiler != nullptr) record_imports();
 }
 
 void Frame::run_dynamic(const Node& node) {
@@ -151,6 +207,9 @@ void Frame::run_dynamic(const Node& node) {
   const Operands operands{dynamic_inputs_, dynamic_outputs_};
   in_context([&] { return graph().describe(node.origin); },
              [&] {
+               Interruption& interruption = executor_.interruption();
+               interruption.check();
+               const Interruption::Loop loop(interruption, node.op.as<ops::While>() != nullptr);
                if (!node.op.traits().dynamic) {
                  node.op.infer(operands);
                  for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -162,7 +221,7 @@ void Frame::run_dynamic(const Node& node) {
 }
 
 void Frame::clear_computed_strings() {
-  for (const Segment& segment : schedule_.segments) {
+  for (const Segment& segment : schedule_->segments) {
     for (const ValueId id : segment.outputs) {
       const TensorView& view = slot(id);
       if (view.dtype() != DType::string || view.data == nullptr) continue;
@@ -198,6 +257,7 @@ const TensorView& Frame::allocate_output(size_t output, const Shape& shape) {
 }
 
 std::span<const TensorView> Frame::call(int subgraph, std::span<const TensorView> arguments) {
+  executor_.interruption().check();
   return executor_.callee(subgraph).run_with(arguments);
 }
 

@@ -2,6 +2,7 @@
 // holds no session's addresses, so all sessions share it.
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <memory>
 #include <string>
@@ -48,17 +49,27 @@ struct StepInfo {
   std::vector<const Node*> nodes;
   int64_t multiply_adds = 0;
   Transfer transfer = Transfer::none;
-  std::string_view backend{};  // The runtime fills this in.
+  std::string_view backend{};  // The runtime fills in the rest.
+  size_t live_bytes = 0;       // Of the arena.
+  bool in_queue = false;  // Earlier steps may still be at work, so a run cannot stop before it.
 };
 
 struct Plan {
   std::vector<std::unique_ptr<const Step>> steps;
   std::vector<StepInfo> step_infos;
+  // For profiles alone: each comes before the step of that index, and does nothing.
+  std::vector<std::pair<size_t, StepInfo>> imports;
   std::vector<Location> locations;  // By BufferId.
   std::vector<std::shared_ptr<const Buffer>> fixed_buffers;
-  std::vector<Shape> output_shapes;  // In the order of Segment::outputs.
+  std::vector<std::pair<ValueId, Shape>> shapes;  // Of all that it computes, sorted by value.
   size_t arena_bytes = 0;
   int state_count = 0;
+
+  const Shape* shape_of(ValueId value) const {
+    const auto found =
+        std::ranges::lower_bound(shapes, value, {}, &std::pair<ValueId, Shape>::first);
+    return found != shapes.end() && found->first == value ? &found->second : nullptr;
+  }
 };
 
 }  // namespace veery

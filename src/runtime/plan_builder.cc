@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "graph/fail.h"
-#include "ops/product.h"
+#include "ops/multiply_adds.h"
 #include "runtime/schedule.h"
 
 namespace veery {
@@ -23,6 +23,18 @@ class CopyStep final : public Step {
   size_t bytes_;
 };
 
+void count_live_bytes(std::span<const Lifetime> lifetimes, std::span<StepInfo> steps) {
+  std::vector<size_t> ending(steps.size());
+  for (const Lifetime& life : lifetimes) {
+    if (life.bytes == 0) continue;
+    steps[life.first_step].live_bytes += life.bytes;
+    ending[life.last_step] += life.bytes;
+  }
+  for (size_t step = 1; step < steps.size(); ++step) {
+    steps[step].live_bytes += steps[step - 1].live_bytes - ending[step - 1];
+  }
+}
+
 }  // namespace
 
 Plan PlanBuilder::build(const Schedule& schedule, const Segment& segment,
@@ -37,15 +49,12 @@ Plan PlanBuilder::build(const Schedule& schedule, const Segment& segment,
   for (const Node& node : segment.nodes) {
     in_context([&] { return schedule.graph.describe(node.origin); }, [&] { builder.infer(node); });
   }
-  for (const BackendRun& run : segment.runs) {
-    builder.backend_ = run.backend->name();
-    run.compiled->plan(builder);
-  }
+  for (const auto& run : segment.runs) builder.plan(*run);
   builder.backend_ = schedule.fallback_name;
   for (const ValueId id : segment.outputs) {
-    builder.plan_.output_shapes.push_back(builder.view(id).shape);
     if (schedule.roles[id].early) builder.publish_early_value(id);
   }
+  std::ranges::sort(builder.plan_.shapes, {}, &std::pair<ValueId, Shape>::first);
   builder.lay_out();
   return std::move(builder.plan_);
 }
@@ -97,8 +106,35 @@ void PlanBuilder::infer(const Node& node) {
       outputs[i].data = output.data->data();
     }
     output.view = outputs[i];
+    plan_.shapes.emplace_back(node.outputs[i], outputs[i].shape);
   }
   if (early) node.op.evaluate({inputs, outputs});
+}
+
+void PlanBuilder::plan(const BackendRun& run) {
+  backend_ = run.backend->name();
+  std::vector<std::pair<ValueId, BufferId>> originals;
+  for (const auto& [value, from, transfer] : run.crossings) {
+    StepInfo info{
+        .kernel = fmt::format("{} tensor {} from {}",
+                              transfer == Transfer::copy ? "copy" : "import", value, from->name()),
+        .transfer = transfer,
+        .backend = backend_};
+    if (transfer == Transfer::import) {
+      plan_.imports.emplace_back(plan_.steps.size(), std::move(info));
+      continue;
+    }
+    const size_t bytes = view(value).byte_size();
+    const std::array ends{buffer(value), temporary(bytes)};
+    add(std::make_unique<CopyStep>(ends[0], ends[1], bytes), ends, std::move(info));
+    originals.emplace_back(value, std::exchange(state(value).buffer, ends[1]));
+  }
+  const size_t first = plan_.steps.size();
+  run.compiled->plan(*this);
+  for (size_t step = first + 1; step < plan_.steps.size(); ++step) {
+    plan_.step_infos[step].in_queue = !run.backend->works_in_host_memory();
+  }
+  for (const auto& [value, original] : originals) state(value).buffer = original;
 }
 
 void PlanBuilder::publish_early_value(ValueId value) {
@@ -166,14 +202,9 @@ void PlanBuilder::add(std::unique_ptr<const Step> step, std::span<const BufferId
 }
 
 int64_t PlanBuilder::multiply_adds(const Node& node) {
-  const auto* matmul = node.op.as<ops::MatMul>();
-  const bool transposed = node.op.as<ops::TransposedConv>() != nullptr;
-  if (matmul == nullptr && !transposed && node.op.as<ops::Conv>() == nullptr) return 0;
-  const Shape weights = view(node.inputs[1]).shape;
-  const int64_t outputs = view(node.outputs[0]).element_count();
-  if (matmul != nullptr) return outputs * weights[weights.rank() - (matmul->transpose_b ? 1 : 2)];
-  if (transposed) return view(node.inputs[0]).element_count() * weights.product(0, 3);
-  return outputs * weights.product(1, 4);
+  const std::vector<TensorView> inputs = views(node.inputs);
+  std::vector<TensorView> outputs = views(node.outputs);
+  return ops::multiply_adds(node.op, {inputs, outputs});
 }
 
 void PlanBuilder::lay_out() {
@@ -188,6 +219,7 @@ void PlanBuilder::lay_out() {
     const bool needs_room = buffer.in_arena && buffer.whole < 0 && buffer.life.last_step >= 0;
     lifetimes.push_back(needs_room ? buffer.life : Lifetime{});
   }
+  count_live_bytes(lifetimes, plan_.step_infos);
   const ArenaLayout layout = lay_out_arena(lifetimes);
   plan_.arena_bytes = layout.bytes;
   for (BufferId id = 0; id < count; ++id) {

@@ -11,6 +11,7 @@
 
 namespace veery {
 
+struct BackendRun;
 struct Schedule;
 struct Segment;
 
@@ -61,6 +62,7 @@ class PlanBuilder {
 
   ValueState& state(ValueId value);
   void infer(const Node& node);
+  void plan(const BackendRun& run);
   void publish_early_value(ValueId value);
   BufferId add_buffer(Location location, BufferState state);
   BufferId root_of(BufferId buffer);

@@ -6,7 +6,8 @@ namespace veery {
 
 void Profiler::record(const Graph& graph, const StepInfo& step, double seconds) {
   counted_seconds_ += seconds;
-  const auto [position, is_new] = positions_.try_emplace({step.nodes, step.kernel}, totals_.size());
+  const auto [position, is_new] =
+      positions_.try_emplace({&graph, step.nodes, step.backend, step.kernel}, totals_.size());
   if (is_new) {
     totals_.push_back({&graph, step, seconds});
   } else {
@@ -20,8 +21,15 @@ std::vector<StepProfile> Profiler::result() const {
   for (const auto& [graph, step, seconds] : totals_) {
     std::set<int> origins;
     for (const Node* node : step.nodes) origins.insert(node->origin);
-    profiles.push_back(
-        {std::string(step.backend), step.kernel, {}, step.multiply_adds, seconds, step.transfer});
+    profiles.push_back({std::string(step.backend),
+                        step.kernel,
+                        {},
+                        step.multiply_adds,
+                        seconds,
+                        step.transfer,
+                        graph->index,
+                        {origins.begin(), origins.end()},
+                        step.live_bytes});
     for (const int origin : origins) profiles.back().operators.push_back(graph->describe(origin));
   }
   return profiles;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <map>
+#include <tuple>
 #include <vector>
 
 #include "runtime/plan.h"
@@ -22,6 +23,8 @@ class Profiler {
     record(graph, step, elapsed.count() - (counted_seconds_ - counted_before));
   }
 
+  void record(const Graph& graph, const StepInfo& step, double seconds);
+
   std::vector<StepProfile> result() const;
 
  private:
@@ -31,10 +34,10 @@ class Profiler {
     double seconds;
   };
 
-  void record(const Graph& graph, const StepInfo& step, double seconds);
-
   std::vector<Total> totals_;
-  std::map<std::pair<std::vector<const Node*>, std::string>, size_t> positions_;
+  using Identity =
+      std::tuple<const Graph*, std::vector<const Node*>, std::string_view, std::string>;
+  std::map<Identity, size_t> positions_;
   double counted_seconds_ = 0;
 };
 

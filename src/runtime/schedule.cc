@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "graph/fail.h"
-
 namespace veery {
 namespace {
 
@@ -53,6 +51,7 @@ void cut_into_segments(Schedule& schedule) {
     for (const ValueId id : node.outputs) {
       written_in[id] = segments.size() - 1;
       schedule.roles[id].early = early;
+      schedule.roles[id].sized_by_data = dynamic;
     }
   }
   for (Segment& segment : segments) {
@@ -63,109 +62,62 @@ void cut_into_segments(Schedule& schedule) {
   }
 }
 
-void assign_slots(Schedule& schedule, bool keep_source_values) {
-  const Graph& graph = schedule.graph;
-  const auto give_slots = [&](std::span<const ValueId> ids) {
-    for (const ValueId id : ids) {
-      if (id == kNoValue || schedule.roles[id].slot != 0) continue;
-      schedule.roles[id].slot = schedule.slot_count++;
-      schedule.roles[id].escapes = true;
-      if (graph.is_constant(id)) {
-        schedule.resident_constants.push_back(graph.values[id].constant->load());
-      }
+void give_slots(Schedule& schedule, std::span<const ValueId> ids) {
+  for (const ValueId id : ids) {
+    if (id == kNoValue || schedule.roles[id].slot != 0) continue;
+    schedule.roles[id].slot = schedule.slot_count++;
+    schedule.roles[id].escapes = true;
+    if (schedule.graph.is_constant(id)) {
+      schedule.resident_constants.push_back(schedule.graph.values[id].constant->load());
     }
-  };
-  give_slots(graph.inputs);
-  give_slots(graph.outputs);
-  for (const Segment& segment : schedule.segments) {
-    give_slots(segment.dynamic ? segment.nodes[0].inputs : segment.inputs);
   }
+}
+
+void list_segment_outputs(Schedule& schedule) {
   for (Segment& segment : schedule.segments) {
+    segment.outputs.clear();
     for (const Node& node : segment.nodes) {
-      for (const ValueId& id : node.outputs) {
-        if (segment.dynamic || (keep_source_values && id < graph.source_values)) {
-          give_slots({&id, 1});
-        }
-        if (schedule.roles[id].slot != 0) segment.outputs.push_back(id);
-      }
-    }
-  }
-}
-
-// An operator of several nodes is reported on the backend of the one that fell back.
-void report(Placement& placement, std::string_view backend, const std::string& refusals) {
-  if (!placement.reason.empty()) return;
-  placement.backend = backend;
-  placement.reason = refusals;
-}
-
-void partition(Schedule& schedule, std::span<const std::unique_ptr<const Backend>> backends) {
-  for (Segment& segment : schedule.segments) {
-    for (const Node& node : segment.nodes) {
-      if (schedule.is_early(node)) continue;
-      const Backend* chosen = backends.back().get();
-      std::string refusals;
-      for (const auto& backend : backends.first(backends.size() - 1)) {
-        const std::optional<std::string> refusal =
-            segment.dynamic ? "its sizes depend on data" : backend->refusal(schedule.graph, node);
-        if (!refusal) {
-          chosen = backend.get();
-          break;
-        }
-        refusals +=
-            fmt::format("{}{}: {}", refusals.empty() ? "" : "; ", backend->name(), *refusal);
-      }
-      report(schedule.placements[node.origin], chosen->name(), refusals);
-      if (segment.dynamic) continue;
-      if (segment.runs.empty() || segment.runs.back().backend != chosen) {
-        segment.runs.push_back({chosen});
-      }
-      segment.runs.back().nodes.push_back(&node);
-    }
-  }
-}
-
-void mark_values_between_runs(Schedule& schedule) {
-  std::vector<const BackendRun*> writer(schedule.graph.values.size());
-  for (const Segment& segment : schedule.segments) {
-    for (const BackendRun& run : segment.runs) {
-      for (const Node* node : run.nodes) {
-        for (const ValueId id : node->inputs) {
-          if (id != kNoValue && writer[id] != &run) schedule.roles[id].escapes = true;
-        }
-        for (const ValueId id : node->outputs) writer[id] = &run;
-      }
-    }
-  }
-}
-
-void compile(Schedule& schedule, BackendRun& run) {
-  const Graph& graph = schedule.graph;
-  run.compiled = run.backend->compile(graph, run.nodes);
-  for (const Node* node : run.nodes) {
-    for (size_t i = 0; i < node->inputs.size(); ++i) {
-      const ValueId id = node->inputs[i];
-      if (id == kNoValue || !graph.is_constant(id) || run.compiled->has_packed(*node, i)) continue;
-      schedule.resident_constants.push_back(graph.values[id].constant->load());
+      std::ranges::copy_if(node.outputs, std::back_inserter(segment.outputs),
+                           [&](ValueId id) { return schedule.roles[id].slot != 0; });
     }
   }
 }
 
 }  // namespace
 
-Schedule::Schedule(Graph source, std::span<const std::unique_ptr<const Backend>> backends,
-                   bool keep_source_values)
-    : graph(std::move(source)), roles(graph.values.size()), fallback_name(backends.back()->name()) {
-  for (const std::string& name : graph.operator_names) {
-    placements.push_back({graph.index, static_cast<int>(placements.size()), name, "none", ""});
-  }
+Schedule::Schedule(Graph source)
+    : shared_graph(std::make_shared<Graph>(std::move(source))),
+      graph(*shared_graph),
+      roles(graph.values.size()) {
   cut_into_segments(*this);
-  assign_slots(*this, keep_source_values);
-  partition(*this, backends);
-  mark_values_between_runs(*this);
-  for (Segment& segment : segments) {
-    for (BackendRun& run : segment.runs) compile(*this, run);
+}
+
+Schedule::Schedule(const Schedule& base, std::span<const ValueId> kept)
+    : shared_graph(base.shared_graph),
+      graph(*shared_graph),
+      segments(base.segments),
+      roles(base.roles),
+      slot_count(base.slot_count),
+      fallback_name(base.fallback_name),
+      resident_constants(base.resident_constants) {
+  give_slots(*this, kept);
+  list_segment_outputs(*this);
+}
+
+void Schedule::assign_slots(bool keep_source_values) {
+  give_slots(*this, graph.inputs);
+  give_slots(*this, graph.outputs);
+  for (const Segment& segment : segments) {
+    give_slots(*this, segment.dynamic ? segment.nodes[0].inputs : segment.inputs);
   }
+  for (const Node& node : graph.nodes) {
+    for (const ValueId& id : node.outputs) {
+      if (roles[id].sized_by_data || (keep_source_values && id < graph.source_values)) {
+        give_slots(*this, {&id, 1});
+      }
+    }
+  }
+  list_segment_outputs(*this);
 }
 
 }  // namespace veery
