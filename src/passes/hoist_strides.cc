@@ -51,6 +51,7 @@ class Hoister {
   }
 
   void rewrite() {
+    std::vector<ValueId> renamed(thinned_.size());
     for (Node& node : std::exchange(graph_.nodes, {})) {
       const bool thins = !node.outputs.empty() && is_thinned(node.outputs[0]);
       const ops::Conv* conv = plain_conv(graph_, node);
@@ -62,11 +63,17 @@ class Hoister {
         for (ValueId& input : node.inputs)
           input = thin(input, wanted_[node.outputs[0]], node.origin);
       }
+      for (ValueId& input : node.inputs) {
+        if (input != kNoValue && is_thinned(input)) input = renamed[input];
+      }
       if (thins) {
-        Shape& shape = graph_.values[node.outputs[0]].shape;
+        Shape shape = graph_.values[node.outputs[0]].shape;
         for (int axis = 1; axis < 3 && shape.rank() == 4; ++axis) {
           shape[axis] = divide_up(shape[axis], wanted_[node.outputs[0]][axis - 1]);
         }
+        // It is not the source's tensor any more, which a user may ask for.
+        ValueId& output = node.outputs[0];
+        output = renamed[output] = graph_.add_value(TensorType(graph_.values[output].type), shape);
       }
       graph_.nodes.push_back(std::move(node));
     }

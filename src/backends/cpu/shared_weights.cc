@@ -16,10 +16,12 @@ PackedPlace SharedWeights::place(const NodeContext& context, const CpuNode& take
                 context.has(2) ? context.input(2).constant : nullptr};
   if (context.has(2)) recipe.types.push_back(context.input(2).type);
   auto& known = packed_[weights.constant];
-  for (const auto& [other, place] : known) {
-    if (other == recipe) return place;
+  std::erase_if(known, [](const Packed& packed) { return packed.block.expired(); });
+  for (const Packed& packed : known) {
+    const std::shared_ptr<const Buffer> block = packed.block.lock();
+    if (block && packed.recipe == recipe) return {block, packed.offset};
   }
-  if (known.size() < kMaxRecipes) known.emplace_back(std::move(recipe), own);
+  if (known.size() < kMaxRecipes) known.push_back({std::move(recipe), own.block, own.offset});
   return own;
 }
 

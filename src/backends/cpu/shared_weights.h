@@ -33,12 +33,16 @@ class SharedWeights {
     bool operator==(const Recipe&) const = default;
   };
 
+  struct Packed {
+    Recipe recipe;
+    std::weak_ptr<const Buffer> block;  // The runs that use it keep it.
+    size_t offset;
+  };
+
   // One matrix with more recipes than this is not worth a longer search.
   static constexpr size_t kMaxRecipes = 16;
 
-  std::map<std::weak_ptr<const Constant>, std::vector<std::pair<Recipe, PackedPlace>>,
-           std::owner_less<>>
-      packed_;
+  std::map<std::weak_ptr<const Constant>, std::vector<Packed>, std::owner_less<>> packed_;
 };
 
 }  // namespace veery::cpu
