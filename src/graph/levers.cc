@@ -12,9 +12,10 @@ namespace {
 
 // In the order of Lever.
 constexpr std::array<std::string_view, static_cast<size_t>(Lever::parallel_packing) + 1> kNames{
-    "depthwise_dot", "window_runs", "joined_pixels", "epilogues", "tables",
-    "padding",       "views",       "transposes",    "chains",    "winograd",
-    "strides",       "dilation",    "four_bit",      "spinning",  "parallel_packing"};
+    "depthwise_dot", "window_runs",   "joined_pixels", "epilogues",        "prologues",
+    "tables",        "padding",       "views",         "transposes",       "chains",
+    "attention",     "normalization", "winograd",      "integer_winograd", "strides",
+    "dilation",      "four_bit",      "spinning",      "parallel_packing"};
 
 }  // namespace
 

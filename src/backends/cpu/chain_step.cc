@@ -133,12 +133,7 @@ size_t slide_through(const StageGraph& graph, std::span<Command> commands, Plane
 
 std::string describe(std::span<const Stage> chain) {
   std::string text;
-  for (const Stage& stage : chain) {
-    std::string name = stage.routine->traits.name;
-    for (const PointwiseOp& op : stage.epilogue)
-      name.append(name.empty() ? "" : "+").append(op.name);
-    text.append(text.empty() ? "" : " > ").append(name);
-  }
+  for (const Stage& stage : chain) text.append(text.empty() ? "" : " > ").append(stage.name());
   return text;
 }
 
@@ -189,8 +184,7 @@ void add_chain_step(StageGraph& graph, std::span<Stage> chain, const Split& spli
         std::max(step->routine_scratch, aligned((stage.inputs.size() + 1) * sizeof(View)));
     routine_bytes = std::max(routine_bytes, aligned(stage.routine->traits.scratch_bytes));
     nodes.insert(nodes.end(), stage.nodes.begin(), stage.nodes.end());
-    if (stage.routine->traits.multiplies)
-      multiply_adds += graph.plan.multiply_adds(*stage.nodes[0]);
+    multiply_adds += stage.multiply_adds;
   }
   std::ranges::sort(nodes);
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());

@@ -103,14 +103,13 @@ struct NibbleArgs {
   OutputRange range;
 };
 
-// One output row of a depthwise convolution. A word holds a column of taps of one channel, from as
-// many consecutive `rows` as the dot takes (1, 3 or 2); each such set of rows is a group.
+// One output row of a float or int16 depthwise convolution. A word holds a column of taps of one
+// channel, from as many consecutive `rows` as the dot takes; each such set of rows is a group.
 struct DepthwiseArgs {
   const std::byte* const* rows;  // The address of pixel 0 of each.
   int64_t groups;
   ptrdiff_t pixel_stride;
   int64_t input_width;
-  uint8_t padding;  // What 8-bit pixels outside the row read as.
 
   int64_t taps;  // Along the row, as are the next three.
   int64_t stride;
@@ -120,13 +119,14 @@ struct DepthwiseArgs {
   const std::byte* weights;  // [vector of channels][group][tap][lane]
   ptrdiff_t weights_stride;  // Between vectors of channels.
   const void* initial;
-  const float* multipliers;
   int64_t channels;
 
   Target output;
   int64_t output_width;
   OutputRange range;
 };
+
+struct ByteDepthwiseArgs;  // In byte_depthwise_args.h.
 
 // One tile of an image, and its points. Bit i of `rows` or `columns` is set if that one exists.
 struct WinogradTile {
@@ -234,6 +234,16 @@ struct RowArgs {
   Target output;
 };
 
+// (x - mean) / sqrt(factor * variance + epsilon) * scales + offsets. Unless it is `centered`, the
+// mean counts as zero.
+struct Normalization {
+  bool centered;
+  float factor;
+  float epsilon;
+  const float* scales;  // Per column, as are the offsets.
+  const float* offsets;
+};
+
 struct ReduceKernels {
   void (*fold_windows[kFoldCount])(const WindowArgs&);
   void (*fold_rows[kFoldCount])(const RowArgs&, const FoldResult&);  // One output per row.
@@ -294,7 +304,8 @@ struct KernelTable {
   int lanes;     // Of 32 bits.
   Dot best_dot;  // For 8-bit products: kByteDot where the tier has the instruction.
   GemmKernels gemm[kDotCount];
-  void (*depthwise[kDotCount])(const DepthwiseArgs&);
+  void (*byte_depthwise[kDotCount])(const ByteDepthwiseArgs&);
+  void (*depthwise)(const DepthwiseArgs&);
   void (*depthwise_shorts)(const DepthwiseArgs&);  // A pair dot from int16 to int32 sums.
   void (*round_wide_sums)(const WideSumArgs&);
   WinogradKernels winograd[2];
@@ -305,6 +316,7 @@ struct KernelTable {
   ReduceKernels reduce[kStorageCount];  // Float and byte only, as is resize.
   ResizeKernels resize[kStorageCount];
   void (*softmax)(const RowArgs&, float beta, bool log);
+  void (*normalize)(const RowArgs&, const Normalization&);
   void (*extremes)(const float* values, int64_t count, float* lowest, float* highest);
 
   // Columns are bytes here. Each is xored with `flip`; `widen` also extends it to 16 bits.

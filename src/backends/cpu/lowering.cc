@@ -43,6 +43,11 @@ const Node* Lowering::node_of(ValueId value) const {
   return writer == writers_.end() ? nullptr : writer->second;
 }
 
+ValueId Lowering::before_reshapes(ValueId value) const {
+  const auto source = reshaped.find(value);
+  return source == reshaped.end() ? value : source->second;
+}
+
 const Node* Lowering::binary_of(ValueId value, ops::Binary::Kind kind) const {
   const Node* node = node_of(value);
   const ops::Binary* binary = node != nullptr ? node->op.as<ops::Binary>() : nullptr;
@@ -126,6 +131,9 @@ PlaneId Lowering::add_plane(Plane plane) {
 PlaneId Lowering::add(Stage stage, Plane output) {
   stage.output = add_plane({output.pixels, output.channels, output.element_size});
   stage.nodes = nodes_;
+  if (stage.routine && stage.routine->traits.multiplies) {
+    stage.multiply_adds = plan().multiply_adds(*nodes_[0]);
+  }
   producers_[stage.output] = static_cast<int>(graph_.stages.size());
   return graph_.stages.emplace_back(std::move(stage)).output;
 }

@@ -33,6 +33,8 @@ struct PaddedImage {
   const Node* node;
 };
 
+class RowExpansion;  // Of routines/normalization.cc.
+
 class Lowering {
  public:
   explicit Lowering(StageGraph& graph) : graph_(graph) {}
@@ -47,6 +49,7 @@ class Lowering {
 
   const Node* node_of(ValueId value) const;  // Likewise.
 
+  ValueId before_reshapes(ValueId value) const;
   // The elementwise node of this kind, without a clamp, that computes the value; or null.
   const Node* binary_of(ValueId value, ops::Binary::Kind kind) const;
   // The value, if it is one constant element that is in memory.
@@ -82,6 +85,8 @@ class Lowering {
   // What is known about values that do not leave the run.
   std::unordered_map<ValueId, ByteFunction> byte_functions;
   std::unordered_map<ValueId, PaddedImage> padded_images;
+  std::unordered_map<ValueId, ValueId> reshaped;  // To the first value with the same elements.
+  std::unordered_map<ValueId, std::shared_ptr<RowExpansion>> row_expansions;
   // By float plane and pixels per scale: its bytes and their scales, which products share.
   std::map<std::pair<PlaneId, int64_t>, std::pair<PlaneId, PlaneId>> dynamically_quantized;
 

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "backends/cpu/nesting.h"
 #include "backends/cpu/routines/copy.h"
 #include "backends/cpu/routines/elementwise.h"
 #include "graph/levers.h"
 
 namespace veery::cpu {
 namespace {
+
+constexpr size_t kMostNestedNodes = 32;
 
 void erase_marked(StageGraph& graph) {
   std::erase_if(graph.stages, [](const Stage& stage) { return stage.output == kNoPlane; });
@@ -132,6 +135,38 @@ void share_columns(StageGraph& graph) {
   });
 }
 
+// The lever under which `writer` may run inside `reader`, if that pays.
+std::optional<Lever> reason_to_nest(const Stage& writer, const Stage& reader) {
+  const RoutineTraits& first = writer.routine->traits;
+  const RoutineTraits& second = reader.routine->traits;
+  if (first.block_pixels == 0 || second.block_pixels == 0 || !first.banded ||
+      !reader.reads(0, {0, 1}))
+    return std::nullopt;
+  if (!reader.moves.empty())
+    return first.multiplies ? std::optional(Lever::transposes) : std::nullopt;
+  if (first.name.empty()) return second.multiplies ? std::optional(Lever::prologues) : std::nullopt;
+  // Attention's products have no weights.
+  const bool attends = first.weight_bytes + second.weight_bytes == 0 && !second.name.empty();
+  return attends ? std::optional(Lever::attention) : std::nullopt;
+}
+
+void nest_stages(StageGraph& graph) {
+  const std::vector<int> readers = graph.reader_counts();
+  std::vector<Stage*> writers(graph.planes.size());
+  for (Stage& stage : graph.stages) {
+    const PlaneId first = stage.inputs.empty() ? kNoPlane : stage.inputs[0];
+    const bool is_private =
+        first != kNoPlane && readers[first] == 1 && graph.planes[first].buffer < 0;
+    if (Stage* writer = is_private ? writers[first] : nullptr;
+        writer != nullptr && writer->nodes.size() < kMostNestedNodes) {
+      const std::optional<Lever> lever = reason_to_nest(*writer, stage);
+      if (lever && is_on(*lever)) nest(graph, std::exchange(*writer, {}), stage);
+    }
+    writers[stage.output] = &stage;
+  }
+  erase_marked(graph);
+}
+
 }  // namespace
 
 void rewrite(StageGraph& graph) {
@@ -150,6 +185,7 @@ void rewrite(StageGraph& graph) {
     stage.routine = stage.moves.empty() ? make_elementwise_routine(graph.planes[stage.output])
                                         : make_copy_routine(graph, stage);
   }
+  nest_stages(graph);
 }
 
 }  // namespace veery::cpu

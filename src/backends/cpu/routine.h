@@ -46,6 +46,7 @@ struct Task {
   const PointwiseOp* epilogue;
   size_t epilogue_size;
   Host* host = nullptr;  // For a routine that keeps state.
+  bool resumes = false;  // The scratch memory is as the routine left it after the pixels before.
 
   // Applies the epilogue to a block of the output that has just been written.
   void finish(Range block_pixels, Range block_columns) const;
@@ -56,6 +57,9 @@ struct RoutineTraits {
   double cycles = 0;           // A rough cost of the whole output, to choose threads and chains.
   int64_t pixel_granule = 1;   // A band starts and ends at multiples of this.
   int64_t column_granule = 0;  // Likewise; zero if a task must take all columns.
+  // If not zero, it can run in blocks of this many pixels that start anywhere, as fast as whole
+  // (see nesting.h).
+  int64_t block_pixels = 0;
   size_t scratch_bytes = 0;
   size_t weight_bytes = 0;
   bool multiplies = false;  // It is its nodes' convolution or product.
@@ -64,6 +68,9 @@ struct RoutineTraits {
   bool banded = true;        // Otherwise Task::pixels only names a share of the work.
   bool may_throw = false;    // It then runs whole, on the calling thread.
   bool keeps_state = false;  // It must run even if nothing reads its output.
+
+  // Reserves scratch memory and returns its offset.
+  size_t add_scratch(size_t bytes);
 };
 
 class Routine {

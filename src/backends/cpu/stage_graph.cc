@@ -2,6 +2,22 @@
 
 namespace veery::cpu {
 
+std::string Stage::name() const {
+  std::string text = routine->traits.name;
+  for (const PointwiseOp& op : epilogue) text.append(text.empty() ? "" : "+").append(op.name);
+  return text;
+}
+
+std::optional<Range> Stage::reads(size_t input, Range band) const {
+  for (const PointwiseOp& op : epilogue) {
+    for (const PointwiseOperand& operand : {op.a, op.b.value_or(op.a)}) {
+      if (operand.input != static_cast<int>(input)) continue;
+      return operand.period == 0 ? std::optional(band) : std::nullopt;
+    }
+  }
+  return routine->reads(input, band);
+}
+
 double StageGraph::cycles(const Stage& stage) const {
   const Plane& output = planes[stage.output];
   const double vectors = static_cast<double>(output.pixels * output.channels) / kernels.lanes;
@@ -30,13 +46,7 @@ std::vector<int> StageGraph::reader_counts() const {
 }
 
 Range StageGraph::reads(const Stage& stage, size_t input, Range band) const {
-  const Range whole{0, planes[stage.inputs[input]].pixels};
-  for (const PointwiseOp& op : stage.epilogue) {
-    for (const PointwiseOperand& operand : {op.a, op.b.value_or(op.a)}) {
-      if (operand.input == static_cast<int>(input)) return operand.period == 0 ? band : whole;
-    }
-  }
-  return stage.routine->reads(input, band).value_or(whole);
+  return stage.reads(input, band).value_or(Range{0, planes[stage.inputs[input]].pixels});
 }
 
 }  // namespace veery::cpu

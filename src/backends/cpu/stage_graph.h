@@ -34,8 +34,12 @@ struct Stage {
   std::vector<PointwiseOp> epilogue{};
   std::vector<Move> moves{};
   std::vector<const Node*> nodes{};
+  int64_t multiply_adds = 0;
 
   bool is_elementwise() const { return !routine && moves.empty(); }
+  std::string name() const;
+  // As Routine::reads, for the epilogue too.
+  std::optional<Range> reads(size_t input, Range band) const;
 };
 
 struct StageGraph {
@@ -49,7 +53,6 @@ struct StageGraph {
   double cycles(const Stage& stage) const;
   // How many of the stages' inputs each plane is.
   std::vector<int> reader_counts() const;
-  // The pixels of the stage's input that its routine or its epilogue reads for a band.
   Range reads(const Stage& stage, size_t input, Range band) const;
 };
 

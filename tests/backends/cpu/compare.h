@@ -1,6 +1,8 @@
 // Runs a graph on the CPU backend, on every tier that this processor has, against the reference.
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <functional>
 #include <optional>
 
@@ -30,5 +32,26 @@ void expect_cpu_matches_reference(const RandomGraph& graph, Tolerance tolerance 
 // is dropped; most must be valid. VEERY_TEST_ROUNDS multiplies `rounds`.
 void for_random_graphs(std::initializer_list<Numerics> numerics, int rounds,
                        const std::function<void(RandomGraph&)>& build, Tolerance tolerance = {});
+
+// For tests of which stages a graph becomes.
+class CpuStages : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (cpu::chosen_tier() == nullptr) GTEST_SKIP() << "this processor has no CPU tier";
+  }
+
+  // The stages in running order, whether or not they are chained.
+  static std::string stages(const RandomGraph& graph) {
+    expect_cpu_matches_reference(graph);
+    std::string text;
+    for (const StepProfile& step : run_on_cpu(graph, *cpu::chosen_tier()).steps) {
+      text += (text.empty() ? "" : " > ") + step.kernel;
+    }
+    return text;
+  }
+
+  RandomGraph floats_{1, Numerics::float32};
+  RandomGraph bytes_{1, Numerics::uint8};
+};
 
 }  // namespace veery::testing

@@ -50,25 +50,7 @@ ValueId slice_channels(RandomGraph& g, ValueId x, int32_t first, int32_t count) 
   return g.move(ops::Slice{}, {x, g.integers({0, 0, 0, first}), g.integers({-1, -1, -1, count})});
 }
 
-class CpuFusion : public ::testing::Test {
- protected:
-  void SetUp() override {
-    if (cpu::chosen_tier() == nullptr) GTEST_SKIP() << "this processor has no CPU tier";
-  }
-
-  // The stages in running order, whether or not they are chained.
-  static std::string stages(const RandomGraph& graph) {
-    expect_cpu_matches_reference(graph);
-    std::string text;
-    for (const StepProfile& step : run_on_cpu(graph, *cpu::chosen_tier()).steps) {
-      text += (text.empty() ? "" : " > ") + step.kernel;
-    }
-    return text;
-  }
-
-  RandomGraph floats_{1, Numerics::float32};
-  RandomGraph bytes_{1, Numerics::uint8};
-};
+using CpuFusion = CpuStages;
 
 TEST_F(CpuFusion, ResidualAndActivationJoinTheProduct) {
   const ValueId x = floats_.input({1, 6, 6, 24});
@@ -135,8 +117,42 @@ TEST_F(CpuFusion, AttentionNeedsNoTransposesOrScaling) {
   };
   const ValueId scores = floats_.add(ops::MatMul{}, {heads({0, 2, 1, 3}), heads({0, 2, 3, 1})});
   const ValueId scaled = floats_.add(ops::Binary{Binary::mul}, {scores, floats_.constant({}, {})});
-  floats_.add(ops::MatMul{}, {floats_.add(ops::Softmax{}, {scaled}), heads({0, 2, 1, 3})});
-  EXPECT_EQ(stages(floats_), "batched_gemm > softmax > batched_gemm");
+  const ValueId mixed =
+      floats_.add(ops::MatMul{}, {floats_.add(ops::Softmax{}, {scaled}), heads({0, 2, 1, 3})});
+  floats_.move(ops::Transpose{}, {mixed, floats_.integers({0, 2, 1, 3})});
+  EXPECT_EQ(stages(floats_), "batched_gemm+softmax+batched_gemm+transpose");
+}
+
+TEST_F(CpuFusion, RandomAttention) {
+  for_random_graphs({Numerics::float32}, 12, [](RandomGraph& g) {
+    const int64_t batch = g.between(1, 2);
+    const int64_t heads = g.between(1, 5);
+    const int64_t queries = g.pick({1, 9, 50, 131});
+    const int64_t keys = g.pick({3, 64, 150});
+    const int64_t depth = g.channels(24);
+    const auto swapped = [&](ValueId x) {
+      return g.move(ops::Transpose{}, {x, g.integers({0, 2, 1, 3})});
+    };
+    const auto split = [&](int64_t tokens) {
+      return g.chance(0.5) ? swapped(g.input({batch, tokens, heads, depth}))
+                           : g.input({batch, g.pick({heads, heads, int64_t{1}}), tokens, depth});
+    };
+    ValueId scores = g.add(ops::MatMul{false, true}, {split(queries), split(keys)});
+    if (g.chance(0.6)) {
+      scores = g.add(ops::Binary{Binary::add},
+                     {scores, g.input({batch, 1, g.pick({int64_t{1}, queries}), keys})});
+    }
+    const ValueId mixed = g.add(ops::MatMul{}, {g.add(ops::Softmax{}, {scores}), split(keys)});
+    if (g.chance(0.7)) swapped(mixed);
+  });
+}
+
+TEST_F(CpuFusion, ASqueezeExciteScaleIsAppliedInsideItsProduct) {
+  for (RandomGraph* g : {&floats_, &bytes_}) {
+    const ValueId x = g->input({2, 23, 19, 72});
+    conv(*g, g->add(ops::Binary{Binary::mul}, {x, g->input({2, 1, 1, 72})}), 130);
+    EXPECT_EQ(stages(*g), "mul+gemm");
+  }
 }
 
 TEST_F(CpuFusion, SpaceToBatchAroundAConvolutionIsADilation) {

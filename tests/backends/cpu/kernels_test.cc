@@ -51,6 +51,15 @@ TEST(CpuKernels, DepthwiseConvolution) {
   });
 }
 
+TEST(CpuKernels, DepthwiseConvolutionOfWideRows) {
+  for_random_graphs({int8, uint8}, 12, [](RandomGraph& g) {
+    const int channels = g.pick({8, 16, 24, 32, 80});
+    const Shape weights{channels, g.between(1, 3), g.pick({3, 5, 13}), 1};
+    g.add(ops::Conv{{g.window_axis(1), g.window_axis(g.pick({1, 1, 12}))}, channels, g.clamp()},
+          g.with_weights(g.input({2, g.between(3, 5), g.between(30, 150), channels}), weights, 0));
+  });
+}
+
 TEST(CpuKernels, TransposedConvolution) {
   for_random_graphs(kAll, 25, [](RandomGraph& g) {
     const Shape weights{g.channels(20), g.between(1, 5), g.between(1, 5), g.channels(20)};

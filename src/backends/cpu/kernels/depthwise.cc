@@ -1,5 +1,5 @@
-// Depthwise convolution. A tile is a run of output pixels by one vector of channels; each input
-// column is loaded once and meets every tap that needs it.
+// Float and int16 depthwise convolution. A tile is a run of output pixels by one vector of
+// channels; each input column is loaded once and meets every tap that needs it.
 #include "backends/cpu/kernels/dot.h"
 
 namespace veery::cpu::VEERY_TIER {
@@ -13,14 +13,6 @@ struct Tile {
   int64_t spread;
   int64_t count;
 };
-
-template <int kQuarter>
-VEERY_INLINE auto quarter(U8 bytes) {
-  const hn::Half<hn::ScalableTag<uint8_t>> half_tag;
-  const auto half = kQuarter < 2 ? hn::LowerHalf(bytes) : hn::UpperHalf(half_tag, bytes);
-  return kQuarter % 2 == 0 ? hn::LowerHalf(half)
-                           : hn::UpperHalf(hn::Half<decltype(half_tag)>(), half);
-}
 
 template <class D>
 VEERY_INLINE void store(const DepthwiseArgs& args, const Writer<typename D::Input>& writer,
@@ -37,25 +29,10 @@ VEERY_INLINE void store(const DepthwiseArgs& args, const Writer<typename D::Inpu
     repeat<kPixels>([&](int p) VEERY_LAMBDA {
       if (p < count) writer.template store<1>({sums[p]}, channels, next());
     });
-  } else if constexpr (sizeof(typename D::Input) == 2) {
+  } else {
     repeat<kPixels>([&](int p) VEERY_LAMBDA {
       if (p < count) hn::StoreU(D::words(sums[p]), kI32, as<int32_t>(next()));
     });
-  } else {
-    const ByteRounder& round = writer.rounder();
-    const F32 multiplier = load_floats(args.multipliers + channel);
-    const auto steps = [&](int p) VEERY_LAMBDA { return D::floats(sums[p]) * multiplier; };
-    const auto put = [&](int p, auto bytes) VEERY_LAMBDA {
-      if (p < count) store_up_to(bytes, channels, next());
-    };
-    VEERY_UNROLL for (int p = 0; p < kPixels; p += 4) {
-      if (p >= count) break;
-      const U8 bytes = round(steps(p), steps(p + 1), steps(p + 2), steps(p + 3));
-      put(p, quarter<0>(bytes));
-      put(p + 1, quarter<1>(bytes));
-      put(p + 2, quarter<2>(bytes));
-      put(p + 3, quarter<3>(bytes));
-    }
   }
 }
 
@@ -77,7 +54,6 @@ HWY_NOINLINE void compute(const DepthwiseArgs& args, const Tile& tile) {
     return mask;
   };
   uint32_t inside = kEdge ? columns_inside(first_column) : 0;
-  const auto padding = D::padding_column(args.padding);
   const Writer<Input> writer(args.range);
   const std::byte* channel_weights = args.weights;
   Target output{args.output.data + tile.x * args.output.stride, tile.spread * args.output.stride};
@@ -88,9 +64,9 @@ HWY_NOINLINE void compute(const DepthwiseArgs& args, const Tile& tile) {
     VEERY_UNROLL for (auto& sum : sums) sum = initial;
     const std::byte* packed = channel_weights;
     for (int64_t group = 0; group < args.groups; ++group) {
-      const std::byte* rows[D::kColumnRows];
-      VEERY_UNROLL for (int r = 0; r < D::kColumnRows; ++r) {
-        rows[r] = args.rows[group * D::kColumnRows + r];
+      const std::byte* rows[D::kDepth];
+      VEERY_UNROLL for (int r = 0; r < D::kDepth; ++r) {
+        rows[r] = args.rows[group * D::kDepth + r];
       }
       for (int64_t pass = 0; pass < passes; ++pass, packed += kTaps * kVectorBytes) {
         const int64_t first = first_column + pass * args.dilation;
@@ -102,7 +78,7 @@ HWY_NOINLINE void compute(const DepthwiseArgs& args, const Tile& tile) {
         VEERY_UNROLL for (int c = 0; c < kColumns; ++c) {
           // Keeps the compiler from hoisting every column's offset and test onto the stack.
           asm("" : "+r"(offset), "+r"(inside));
-          auto column = padding;
+          auto column = hn::Zero(hn::DFromV<typename D::Vector>());
           if (!kEdge || HWY_LIKELY((inside >> c) & 1)) column = D::load_column(rows, offset);
           asm("" : "+v"(column.raw));  // One load, not one folded into each multiply.
           offset += column_stride;
@@ -117,7 +93,7 @@ HWY_NOINLINE void compute(const DepthwiseArgs& args, const Tile& tile) {
     }
     store<D>(args, writer, sums, channel, kEdge ? tile.count : kPixels, output);
     channel_weights += args.weights_stride;
-    output.data += sizeof(Input) == 1 ? kLanes : kVectorBytes;
+    output.data += kVectorBytes;
   }
 }
 
@@ -154,12 +130,8 @@ void depthwise(const DepthwiseArgs& args) {
 }  // namespace
 
 void add_depthwise_kernels(KernelTable& table) {
-  table.depthwise[kFloatDot] = depthwise<FloatDot>;
-  table.depthwise[kPairDot] = depthwise<PairDot>;
+  table.depthwise = depthwise<FloatDot>;
   table.depthwise_shorts = depthwise<ShortPairDot>;
-#ifdef VEERY_VNNI
-  table.depthwise[kByteDot] = depthwise<ByteDot>;
-#endif
 }
 
 }  // namespace veery::cpu::VEERY_TIER

@@ -21,8 +21,7 @@ VEERY_INLINE I32 broadcast_word(const std::byte* from) {
 struct FloatDot {
   using Vector = F32;
   using Sums = F32;
-  using Input = float;                   // Of a depthwise convolution.
-  static constexpr int kColumnRows = 1;  // Rows of taps in a word of a depthwise convolution.
+  using Input = float;  // Of a depthwise convolution.
   static constexpr int kDepth = 1;
   static constexpr int kWeightBytes = kVectorBytes;  // Of a vector in a product's panel.
 
@@ -33,7 +32,6 @@ struct FloatDot {
   VEERY_INLINE F32 load_column(const std::byte* const* rows, ptrdiff_t offset) {
     return load_floats(rows[0] + offset);
   }
-  VEERY_INLINE F32 padding_column(uint8_t /*padding*/) { return hn::Zero(kF32); }
   VEERY_INLINE F32 add(F32 sums, F32 inputs, F32 weights) {
     return hn::MulAdd(inputs, weights, sums);
   }
@@ -44,7 +42,6 @@ struct IntegerDot {
   // I32 holds 64-bit lanes that each operation casts. GCC then carries both forms through a loop,
   // and spills them; so sums have a type of their own.
   using Sums = int32_t __attribute__((vector_size(kVectorBytes)));
-  using Input = uint8_t;
 
   VEERY_INLINE I32 load(const void* from) { return load_words(from); }
   VEERY_INLINE Sums load_sums(const void* from) {
@@ -55,38 +52,17 @@ struct IntegerDot {
   VEERY_INLINE I32 words(Sums sums) { return I32{reinterpret_cast<decltype(I32::raw)>(sums)}; }
   VEERY_INLINE F32 floats(Sums sums) { return hn::ConvertTo(kF32, words(sums)); }
   VEERY_INLINE I32 broadcast(const std::byte* from) { return broadcast_word(from); }
-
-#if HWY_TARGET <= HWY_AVX3
-  // Puts byte i of `from` into byte kByte of lane i. The broadcast load costs no shuffle.
-  template <int kByte>
-  VEERY_INLINE I32 insert_bytes(I32 words, const std::byte* from) {
-    const auto bytes = hn::LoadDup128(kU8, as<uint8_t>(from)).raw;
-    const auto picks = (hn::Iota(kI32, 0) * hn::Set(kI32, 0x01010101)).raw;
-    constexpr uint64_t kMask = 0x1111111111111111U << kByte;
-    return I32{_mm512_mask_shuffle_epi8(words.raw, kMask, bytes, picks)};
-  }
-#else
-  template <int kByte>
-  VEERY_INLINE I32 insert_bytes(I32 words, const std::byte* from) {
-    return words | hn::ShiftLeft<8 * kByte>(load_widened<uint8_t>(kI32, from));
-  }
-#endif
 };
 
 // Panels keep their weights in 8 bits, to halve the memory, and widen them as they are loaded.
 struct PairDot : IntegerDot {
-  static constexpr int kColumnRows = 2;
   static constexpr int kDepth = 2;
   static constexpr int kWeightBytes = kVectorBytes / 2;
 
   VEERY_INLINE I32 load_panel(const std::byte* from) {
     return hn::BitCast(kI32, load_widened<int8_t>(kI16, from));
   }
-  VEERY_INLINE I32 load_column(const std::byte* const* rows, ptrdiff_t offset) {
-    return insert_bytes<2>(load_widened<uint8_t>(kI32, rows[0] + offset), rows[1] + offset);
-  }
-  VEERY_INLINE I32 padding_column(uint8_t padding) { return hn::Set(kI32, padding * 0x00010001); }
-  VEERY_INLINE I32 ones() { return padding_column(1); }
+  VEERY_INLINE I32 ones() { return hn::Set(kI32, 0x00010001); }
   VEERY_INLINE Sums add(Sums sums, I32 inputs, I32 weights) {
 #ifdef VEERY_VNNI
     return reinterpret_cast<Sums>(VEERY_VNNI(dpwssd)(words(sums).raw, inputs.raw, weights.raw));
@@ -108,19 +84,11 @@ struct ShortPairDot : PairDot {
 
 #ifdef VEERY_VNNI
 struct ByteDot : IntegerDot {
-  static constexpr int kColumnRows = 3;
   static constexpr int kDepth = 4;
   static constexpr int kWeightBytes = kVectorBytes;
 
   VEERY_INLINE I32 load_panel(const std::byte* from) { return load_words(from); }
-  VEERY_INLINE I32 load_column(const std::byte* const* rows, ptrdiff_t offset) {
-    const I32 first = load_widened<uint8_t>(kI32, rows[0] + offset);
-    return insert_bytes<2>(insert_bytes<1>(first, rows[1] + offset), rows[2] + offset);
-  }
-  VEERY_INLINE I32 padding_column(uint8_t padding) {
-    return hn::BitCast(kI32, hn::Set(kU8, padding));
-  }
-  VEERY_INLINE I32 ones() { return padding_column(1); }
+  VEERY_INLINE I32 ones() { return hn::Set(kI32, 0x01010101); }
   VEERY_INLINE Sums add(Sums sums, I32 inputs, I32 weights) {
     return reinterpret_cast<Sums>(VEERY_VNNI(dpbusd)(words(sums).raw, inputs.raw, weights.raw));
   }

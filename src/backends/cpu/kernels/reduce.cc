@@ -1,74 +1,8 @@
-// Sums and extremes, across pixels (pooling, means over an image) or along rows, and softmax.
-#include <type_traits>
-
-#include "backends/cpu/kernels/math.h"
+// Sums and extremes, across pixels (pooling, means over an image) or along rows.
+#include "backends/cpu/kernels/fold.h"
 
 namespace veery::cpu::VEERY_TIER {
 namespace {
-
-// Float sums restart this often, so that rounding errors do not pile up over long runs.
-constexpr int64_t kRunLength = 256;
-
-// How T is folded: floats as they are, byte sums in 32 bits, and byte extremes in whole vectors.
-template <class T, Fold kFold>
-struct Folder {
-  static constexpr bool kWidens = sizeof(T) == 1 && kFold == kSum;
-  using Tag = hn::ScalableTag<std::conditional_t<kWidens, int32_t, T>>;
-  using Vector = hn::Vec<Tag>;
-  static constexpr auto kCount = static_cast<int64_t>(hn::MaxLanes(Tag()));
-
-  VEERY_INLINE Vector neutral() {
-    if constexpr (kFold == kSum) {
-      return hn::Zero(Tag());
-    } else if constexpr (hwy::IsFloat<T>()) {
-      return kFold == kMin ? hn::Inf(kF32) : hn::Neg(hn::Inf(kF32));
-    } else {
-      return hn::Set(kU8, kFold == kMin ? 255 : 0);
-    }
-  }
-  VEERY_INLINE Vector load(const std::byte* from) {
-    if constexpr (kWidens) {
-      return load_widened<T>(kI32, from);
-    } else {
-      return hn::LoadU(Tag(), as<T>(from));
-    }
-  }
-  // Extremes skip NaN.
-  VEERY_INLINE Vector fold(Vector total, Vector next) {
-    if constexpr (kFold == kSum) return total + next;
-    return kFold == kMax ? hn::Max(next, total) : hn::Min(next, total);
-  }
-  // Leaves the fold of all lanes in the first.
-  VEERY_INLINE Vector across(Vector total) {
-    if constexpr (kFold == kSum) {
-      return hn::SumOfLanes(Tag(), total);
-    } else if constexpr (hwy::IsFloat<T>()) {
-      return kFold == kMax ? hn::MaxOfLanes(kF32, total) : hn::MinOfLanes(kF32, total);
-    } else {
-      const hn::ScalableTag<uint32_t> words;
-      total = fold(total, hn::BitCast(kU8, hn::ShiftRight<16>(hn::BitCast(words, total))));
-      total = fold(total, hn::BitCast(kU8, hn::ShiftRight<8>(hn::BitCast(words, total))));
-      const I32 low = hn::BitCast(kI32, total) & hn::Set(kI32, 255);
-      return hn::BitCast(kU8,
-                         kFold == kMax ? hn::MaxOfLanes(kI32, low) : hn::MinOfLanes(kI32, low));
-    }
-  }
-  VEERY_INLINE void store(Vector total, const FoldResult& result, int64_t count, std::byte* to) {
-    if constexpr (kWidens) {
-      const F32 real =
-          hn::ConvertTo(kF32, total - hn::Set(kI32, result.bias)) * splat(result.multiplier);
-      Writer<T>(result.range)
-          .template store<1>({real * splat(result.output_multiplier)}, count, to);
-    } else if constexpr (hwy::IsFloat<T>()) {
-      if (kFold == kSum) total = total * splat(result.multiplier);
-      Writer<T>(result.range).template store<1>({total}, count, to);
-    } else {
-      const U8 low = hn::Set(kU8, static_cast<uint8_t>(result.range.low));
-      const U8 high = hn::Set(kU8, static_cast<uint8_t>(result.range.high));
-      store_up_to(hn::Min(hn::Max(total, low), high), count, to);
-    }
-  }
-};
 
 template <class T, Fold kFold, int kVectors>
 VEERY_INLINE void fold_window(const WindowArgs& args, const std::byte* input, int64_t channels,
@@ -179,35 +113,6 @@ void extremes(const float* values, int64_t count, float* lowest, float* highest)
   *highest = hn::GetLane(fold_elements<float, kMax>(as<std::byte>(values), count));
 }
 
-void softmax(const RowArgs& args, float beta, bool logarithm) {
-  const int64_t columns = args.columns;
-  for (int64_t row = 0; row < args.rows; ++row) {
-    const std::byte* input = args.input.data + row * args.input.stride;
-    std::byte* output = args.output.data + row * args.output.stride;
-    const F32 peak = splat(hn::GetLane(beta >= 0 ? fold_elements<float, kMax>(input, columns)
-                                                 : fold_elements<float, kMin>(input, columns)));
-    const auto shifted = [&](int64_t at, float factor) VEERY_LAMBDA {
-      return (load_floats(input + at * 4) - peak) * splat(factor);
-    };
-    const auto put = [&](int64_t at, F32 value) VEERY_LAMBDA {
-      store_up_to(value, (columns - at) * 4, output + at * 4);
-      return value;
-    };
-    const F32 sum =
-        splat(hn::GetLane(fold_row<Folder<float, kSum>>(columns, [&](int64_t at) VEERY_LAMBDA {
-          return put(at, exp2(shifted(at, beta * kLog2OfE)));
-        })));
-    if (logarithm) {
-      const F32 offset = log(sum);
-      for (int64_t at = 0; at < columns; at += kLanes) put(at, shifted(at, beta) - offset);
-    } else {
-      const F32 factor = splat(1.0F) / sum;
-      for (int64_t at = 0; at < columns; at += kLanes)
-        put(at, load_floats(output + at * 4) * factor);
-    }
-  }
-}
-
 template <class T>
 constexpr ReduceKernels kReduceKernels{
     {fold_windows<T, kSum>, fold_windows<T, kMax>, fold_windows<T, kMin>},
@@ -219,7 +124,6 @@ constexpr ReduceKernels kReduceKernels{
 void add_reduce_kernels(KernelTable& table) {
   table.reduce[kFloat] = kReduceKernels<float>;
   table.reduce[kByte] = kReduceKernels<uint8_t>;
-  table.softmax = softmax;
   table.extremes = extremes;
 }
 

@@ -24,6 +24,8 @@ namespace veery::cpu::VEERY_TIER {
 
 void add_gemm_kernels(KernelTable& table);
 void add_depthwise_kernels(KernelTable& table);
+void add_byte_depthwise_kernels(KernelTable& table);
+void add_row_kernels(KernelTable& table);
 void add_pointwise_kernels(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_winograd_kernels(KernelTable& table);
@@ -124,11 +126,14 @@ class ByteRounder {
         zero_point_(hn::Set(kI16, static_cast<int16_t>(range.zero_point))),
         low_(hn::Set(kU8, static_cast<uint8_t>(range.low))) {}
 
+  // Each 16-byte block of the result has that block's four values of a, then of b, c and d.
+  VEERY_METHOD U8 by_blocks(F32 a, F32 b, F32 c, F32 d) const {
+    return hn::Max(U8{VEERY_X86(packus_epi16)(shorts(a, b).raw, shorts(c, d).raw)}, low_);
+  }
+
   VEERY_METHOD U8 operator()(F32 a, F32 b, F32 c, F32 d) const {
-    const U8 packed{VEERY_X86(packus_epi16)(shorts(a, b).raw, shorts(c, d).raw)};
-    const I32 words = hn::BitCast(kI32, hn::Max(packed, low_));
+    const I32 words = hn::BitCast(kI32, by_blocks(a, b, c, d));
     if constexpr (kVectorBytes == 16) return hn::BitCast(kU8, words);
-    // Packing works within 128-bit blocks; this puts the words back in order.
     const I32 lane = hn::Iota(kI32, 0);
     constexpr int kBlocks = kVectorBytes / 16;
     constexpr int kShift = kBlocks / 2;

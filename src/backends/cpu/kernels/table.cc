@@ -7,6 +7,8 @@ KernelTable kernel_table() {
   table.lanes = kLanes;
   add_gemm_kernels(table);
   add_depthwise_kernels(table);
+  add_byte_depthwise_kernels(table);
+  add_row_kernels(table);
   add_pointwise_kernels(table);
   add_reduce_kernels(table);
   add_winograd_kernels(table);

@@ -83,9 +83,9 @@ class BatchedProduct final : public Product {
         bias_size_(bias_size),
         a_in_step_(a_.line_stride == a_plane.channels &&
                    a_plane.channels == matrix.shape().depth()),
-        widened_offset_(add_scratch(widened_bytes())),
-        packed_offset_(add_scratch(matrix_.bytes())),
-        packing_offset_(add_scratch(matrix_.packing_scratch_bytes())) {
+        widened_offset_(traits.add_scratch(widened_bytes())),
+        packed_offset_(traits.add_scratch(matrix_.bytes())),
+        packing_offset_(traits.add_scratch(matrix_.packing_scratch_bytes())) {
     traits.name = "batched_gemm";
     traits.cycles += 0.1 * static_cast<double>(matrix_.bytes() * b_.offsets.size());
     traits.weight_bytes = 0;
@@ -94,12 +94,13 @@ class BatchedProduct final : public Product {
     if (a_.offsets.size() >= 4 && rows_ <= 128) traits.pixel_granule = rows_;
     for (int64_t i = 0; i < std::ssize(a_.offsets); ++i)
       a_in_step_ &= a_.offsets[i] == i * rows_ * a_.line_stride;
+    traits.block_pixels = block_rows_;
   }
 
   void run(const Task& task) const override {
     constexpr ptrdiff_t kOneSegment = 0;
     const auto size = static_cast<int64_t>(size_of(matrix_.types().input->dtype));
-    int64_t packed = -1;
+    int64_t packed = task.resumes ? b_.offsets[(task.pixels.begin - 1) / rows_] : -1;
     for (Range rest = task.pixels; !rest.empty();) {
       const int64_t index = rest.begin / rows_;
       if (std::exchange(packed, b_.offsets[index]) != b_.offsets[index]) pack(task, packed);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/routines/byte_depthwise.h"
 #include "backends/cpu/routines/depthwise.h"
 #include "backends/cpu/routines/product.h"
 #include "backends/cpu/routines/winograd.h"
@@ -61,23 +62,34 @@ class Convolution : public CpuNode {
   ProductTypes types_;
 };
 
+template <class Weights>
 class DepthwiseConvolution final : public Convolution {
  public:
   DepthwiseConvolution(const NodeContext& context, const ops::Conv& conv)
-      : Convolution(context, true), conv_(conv), packed_(context.kernels, shape_, types_) {}
+      : Convolution(context, true),
+        conv_(conv),
+        packed_(context.kernels, shape_, types_, conv.window) {}
 
   size_t packed_bytes() const override { return packed_.bytes(); }
   void pack(std::byte* memory) override { packed_.pack(*weights_, bias(), memory); }
 
   void lower(Lowering& lowering) const override {
-    const WindowedInput from = input(lowering, conv_);
-    lowering.define(context_.node.outputs[0],
-                    packed_.add_to(lowering, lowering.input(from.image), from.window, conv_.clamp));
+    WindowedInput from = input(lowering, conv_);
+    PlaneId image = lowering.input(from.image);
+    const Plane plane = lowering.plane(image);
+    if (const int64_t copies = shape_[0] / plane.channels; copies > 1) {
+      const Move repeat{.axes = {{plane.pixels * plane.channels, 1, copies}, {copies, 0, 1}}};
+      image = lowering.add({repeat}, {image}, {plane.pixels, shape_[0], plane.element_size});
+    }
+    from.window.channels = shape_[0];
+    const ValueId output = context_.node.outputs[0];
+    lowering.define(output, lowering.add(packed_.routine(from.window, conv_.clamp), {image},
+                                         lowering.plane_for(output)));
   }
 
  private:
   ops::Conv conv_;
-  DepthwiseWeights packed_;
+  Weights packed_;
 };
 
 class DenseConvolution final : public Convolution {
@@ -293,8 +305,12 @@ std::unique_ptr<CpuNode> take_convolution(const NodeContext& context) {
     return std::make_unique<TransposedConvolution>(context, *transposed);
   }
   require_supported(shape[0] % conv->groups == 0, "the groups do not divide the channels");
-  if (conv->groups > 1 && shape[3] == 1)
-    return std::make_unique<DepthwiseConvolution>(context, *conv);
+  if (conv->groups > 1 && shape[3] == 1) {
+    if (product_types(context, 0).arithmetic == Arithmetic::quantized) {
+      return std::make_unique<DepthwiseConvolution<ByteDepthwiseWeights>>(context, *conv);
+    }
+    return std::make_unique<DepthwiseConvolution<DepthwiseWeights>>(context, *conv);
+  }
   return std::make_unique<DenseConvolution>(context, *conv);
 }
 

@@ -42,6 +42,64 @@ class ColumnCopy final : public Routine {
   int size_;
 };
 
+// A transpose that keeps runs of channels together. Its bands are of the input's pixels, so that it
+// can take them as they are made.
+class Scatter final : public Routine {
+ public:
+  // Nothing unless the move takes all pixels of the input, whole, to as many of the output.
+  static std::unique_ptr<Routine> make(const KernelTable& kernels, Move move, const Plane& input,
+                                       const Plane& output) {
+    std::ranges::sort(move.axes, {}, &MoveAxis::from_stride);
+    int64_t covered = 1;
+    for (const MoveAxis& axis : move.axes) {
+      if (axis.from_stride != covered) return nullptr;
+      covered *= axis.count;
+    }
+    if (move.axes.size() < 2 || move.axes[0].to_stride != 1 ||
+        move.axes[0].count != input.channels || covered != input.pixels * input.channels ||
+        input.pixels != output.pixels || move.axes[1].count < 8) {
+      return nullptr;
+    }
+    return std::make_unique<Scatter>(kernels, std::move(move), input);
+  }
+
+  Scatter(const KernelTable& kernels, Move move, const Plane& input)
+      : kernels_(kernels), move_(std::move(move)), input_(input) {
+    traits = {.name = "transpose",
+              .cycles = static_cast<double>(input.bytes()) * kCyclesPerByte,
+              .block_pixels = 1,
+              .calls_finish = false,
+              .strided = false,
+              .banded = false};
+  }
+
+  std::optional<Range> reads(size_t /*input*/, Range band) const override { return band; }
+
+  void run(const Task& task) const override {
+    const MoveAxis& rows = move_.axes[1];
+    const int size = input_.element_size;
+    for (int64_t pixel = task.pixels.begin, count = 0; pixel < task.pixels.end; pixel += count) {
+      count = std::min(task.pixels.end - pixel, rows.count - pixel % rows.count);
+      int64_t offset = move_.to_offset;
+      int64_t rest = pixel;
+      for (const MoveAxis& axis : std::span(move_.axes).subspan(1)) {
+        offset += rest % axis.count * axis.to_stride;
+        rest /= axis.count;
+      }
+      kernels_.copy({task.inputs[0].source(pixel),
+                     count,
+                     input_.pixel_bytes(),
+                     {task.output.data + offset * size, rows.to_stride * size}},
+                    0);
+    }
+  }
+
+ private:
+  const KernelTable& kernels_;
+  Move move_;  // With its axes in the input's order, innermost first.
+  Plane input_;
+};
+
 // Any moves: loops over the outer axes, around the best kernel for the inner one or two.
 class StridedCopy final : public Routine {
  public:
@@ -169,10 +227,16 @@ std::unique_ptr<Routine> make_copy_routine(const StageGraph& graph, const Stage&
   std::vector<ColumnMove> columns;
   for (const Move& move : stage.moves) {
     const auto column = as_column_move(move, graph.planes[stage.inputs[move.input]], output);
-    if (!column) return std::make_unique<StridedCopy>(graph.kernels, stage.moves, output);
-    columns.push_back(*column);
+    if (column) columns.push_back(*column);
   }
-  return std::make_unique<ColumnCopy>(graph.kernels, std::move(columns), output);
+  if (columns.size() == stage.moves.size())
+    return std::make_unique<ColumnCopy>(graph.kernels, std::move(columns), output);
+  if (stage.moves.size() == 1 && stage.inputs.size() == 1) {
+    if (auto scatter =
+            Scatter::make(graph.kernels, stage.moves[0], graph.planes[stage.inputs[0]], output))
+      return scatter;
+  }
+  return std::make_unique<StridedCopy>(graph.kernels, stage.moves, output);
 }
 
 }  // namespace veery::cpu

@@ -1,4 +1,4 @@
-// Convolution with one input channel per output channel.
+// Float and 16x8 convolution with one input channel per output channel.
 #pragma once
 
 #include "backends/cpu/routines/arithmetic.h"
@@ -9,25 +9,23 @@ namespace veery::cpu {
 // Weights of [channels, height, width, 1], laid out as DepthwiseArgs says.
 class DepthwiseWeights {
  public:
-  DepthwiseWeights(const KernelTable& kernels, const Shape& shape, const ProductTypes& types);
+  DepthwiseWeights(const KernelTable& kernels, const Shape& shape, const ProductTypes& types,
+                   const ops::Window& window);
 
   size_t bytes() const { return header_bytes() + padded_channels_ * groups_ * shape_[2] * 4; }
   void pack(const Constant& weights, const Value* bias, std::byte* memory);
-  PlaneId add_to(Lowering& lowering, PlaneId input, const ImageWindow& window,
-                 ops::Clamp clamp) const;
+  std::unique_ptr<Routine> routine(ImageWindow window, ops::Clamp clamp) const;
 
  private:
   friend class Depthwise;
 
-  // The initial sums, the multipliers, and for int16 a bias of doubles.
-  int64_t header_bytes() const {
-    return padded_channels_ * (types_.arithmetic == Arithmetic::wide ? 16 : 8);
-  }
+  // The initial sums; for int16 also the multipliers, and a bias of doubles.
+  int64_t header_bytes() const { return padded_channels_ * (is_wide_ ? 16 : 4); }
 
   const KernelTable& kernels_;
   Shape shape_;
   ProductTypes types_;
-  Dot dot_;
+  bool is_wide_;
   int64_t rows_per_group_;
   int64_t groups_;
   int64_t padded_channels_;

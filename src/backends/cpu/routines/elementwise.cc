@@ -4,6 +4,7 @@
 
 #include "backends/cpu/cpu_node.h"
 #include "backends/cpu/routines/byte_function.h"
+#include "backends/cpu/routines/normalization.h"
 #include "graph/fail.h"
 #include "ops/elementwise.h"
 
@@ -13,7 +14,7 @@ namespace {
 class Elementwise final : public Routine {
  public:
   explicit Elementwise(const Plane& output) : element_size_(output.element_size) {
-    traits = {.name = "", .column_granule = output.channels >= 1024 ? 256 : 0};
+    traits = {.name = "", .column_granule = output.channels >= 1024 ? 256 : 0, .block_pixels = 1};
   }
 
   // In blocks that stay in the first-level cache from one operation to the next.
@@ -206,7 +207,7 @@ void lower_binary(Lowering& lowering, const Node& node, const ops::Binary& binar
 }
 
 void lower(Lowering& lowering, const Node& node) {
-  if (lower_as_byte_function(lowering, node)) return;
+  if (lower_as_byte_function(lowering, node) || lower_as_normalization(lowering, node)) return;
   if (const auto* unary = node.op.as<ops::Unary>()) return lower_unary(lowering, node, *unary);
   if (const auto* binary = node.op.as<ops::Binary>()) return lower_binary(lowering, node, *binary);
   const TensorType stored{lowering.type(node.inputs[0]).dtype};

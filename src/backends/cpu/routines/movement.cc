@@ -48,6 +48,10 @@ void lower_output(Lowering& lowering, const Node& node, ValueId output, std::vec
   const std::vector<MoveAxis> axes = simplified(moves[0]).axes;
   const bool is_reshape = moves.size() == 1 && lowering.plane(inputs[0]).bytes() == plane.bytes() &&
                           (axes.empty() || (axes.size() == 1 && axes[0].from_stride == 1));
+  if (const ValueId source = positions.begin()->first;
+      is_reshape && lowering.type(source) == lowering.type(output)) {
+    lowering.reshaped[output] = lowering.before_reshapes(source);
+  }
   const PlaneId result = is_reshape ? inputs[0] : lowering.add(std::move(moves), inputs, plane);
   if (rebased) {
     lowering.define(output, result);

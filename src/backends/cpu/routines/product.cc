@@ -17,12 +17,13 @@ class PixelProduct final : public Product {
       : Product(kernels, matrix.layout, input.pixels, input.channels * matrix.layout.element_size(),
                 clamp, pixels_per_scale),
         weights_(matrix.memory),
-        widened_offset_(add_scratch(widened_bytes())) {
+        widened_offset_(traits.add_scratch(widened_bytes())) {
     const MatrixShape& shape = matrix_.shape();
     for (int64_t group = 0; group < shape.groups; ++group) {
       segments_.push_back(group * shape.depth() * matrix_.element_size());
     }
     traits.name = "gemm";
+    traits.block_pixels = block_rows_;
   }
 
   void run(const Task& task) const override {
@@ -30,7 +31,8 @@ class PixelProduct final : public Product {
       const Range block = first_block(rest);
       list_pixels(task, task.inputs[0].source(block.begin), block.size(),
                   task.scratch + widened_offset_);
-      multiply(task, block, segments_.data(), weights_, block.begin > task.pixels.begin);
+      multiply(task, block, segments_.data(), weights_,
+               task.resumes || block.begin > task.pixels.begin);
       rest.begin = block.end;
     }
   }
@@ -64,21 +66,15 @@ Product::Product(const KernelTable& kernels, PackedMatrix matrix, int64_t pixels
   traits.weight_bytes = matrix_.bytes();
   traits.multiplies = true;
   traits.column_granule = matrix_.shape().groups == 1 ? matrix_.panels()[0].padded_columns : 0;
-  add_scratch((block_rows_ + kMostTileRows) * sizeof(std::byte*));
-  row_terms_offset_ = add_scratch(block_rows_ * sizeof(int32_t));
-  row_scales_offset_ = add_scratch(block_rows_ * sizeof(Affine));
+  traits.add_scratch((block_rows_ + kMostTileRows) * sizeof(std::byte*));
+  row_terms_offset_ = traits.add_scratch(block_rows_ * sizeof(int32_t));
+  row_scales_offset_ = traits.add_scratch(block_rows_ * sizeof(Affine));
   if (storage_ == kShort) {
     const int64_t parts =
         matrix_.shape().segments * divide_up(matrix_.segment_words(), kSafeWideWords);
-    wide_sums_offset_ =
-        add_scratch(parts * kTileRows * matrix_.panels()[0].padded_columns * sizeof(int32_t));
+    wide_sums_offset_ = traits.add_scratch(parts * kTileRows * matrix_.panels()[0].padded_columns *
+                                           sizeof(int32_t));
   }
-}
-
-size_t Product::add_scratch(size_t bytes) {
-  return std::exchange(
-      traits.scratch_bytes,
-      traits.scratch_bytes + round_up(static_cast<int64_t>(bytes), Buffer::kAlignment));
 }
 
 bool Product::absorb(const PointwiseOp& op) {

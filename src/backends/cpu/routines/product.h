@@ -33,8 +33,6 @@ class Product : public Routine {
   // `segments` holds each group's.
   void multiply(const Task& task, Range block, const ptrdiff_t* segments, const std::byte* weights,
                 bool weights_are_cached) const;
-  // Reserves scratch memory and returns its offset.
-  size_t add_scratch(size_t bytes);
 
   const KernelTable& kernels_;
   PackedMatrix matrix_;

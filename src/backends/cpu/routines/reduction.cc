@@ -207,7 +207,8 @@ class Softmax final : public Routine {
       : kernels_(kernels), softmax_(softmax) {
     traits = {.name = "softmax",
               .cycles = static_cast<double>(plane.pixels *
-                                            (40 + 9 * divide_up(plane.channels, kernels.lanes)))};
+                                            (20 + 7 * divide_up(plane.channels, kernels.lanes))),
+              .block_pixels = 24};
   }
 
   std::optional<Range> reads(size_t /*input*/, Range band) const override { return band; }

@@ -28,8 +28,9 @@ class WindowProduct final : public Product {
     const Shape staged{(staged_rows_ - 1) * window.y.stride + window.y.extent(), staged_width_,
                        window.channels};
     check_shape(staged);
-    staged_offset_ = add_scratch(staged.element_count() * matrix_.element_size() + Buffer::kSlack);
-    segments_offset_ = add_scratch(shape.groups * shape.segments * sizeof(ptrdiff_t));
+    staged_offset_ =
+        traits.add_scratch(staged.element_count() * matrix_.element_size() + Buffer::kSlack);
+    segments_offset_ = traits.add_scratch(shape.groups * shape.segments * sizeof(ptrdiff_t));
     traits.name = "conv";
   }
 
