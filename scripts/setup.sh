@@ -7,17 +7,25 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# These are needed for each architecture that is built for.
+libraries=(libfmt-dev libhwy-dev libflatbuffers-dev flatbuffers-compiler-dev libstb-dev libzip-dev
+           libjpeg-dev libwebp-dev libexif-dev libsndfile1-dev libsoxr-dev)
+test_libraries=(libgtest-dev libgmock-dev libbenchmark-dev)
+
 declare -A debian=(
-  [build]="g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libflatbuffers-dev
-           flatbuffers-compiler flatbuffers-compiler-dev libcli11-dev nlohmann-json3-dev
-           libstb-dev libzip-dev"
-  [python]="python3-dev python3-venv libgtest-dev libgmock-dev libbenchmark-dev"
-  [test]="python3-venv"
+  [build]="g++ cmake ninja-build pkgconf flatbuffers-compiler libcli11-dev nlohmann-json3-dev
+           opencl-c-headers ${libraries[*]}"
+  [python]="python3-dev python3-venv ${test_libraries[*]}"
+  [test]="python3-venv pocl-opencl-icd ocl-icd-libopencl1"
+  [wheel]="python3-venv"
+  [browser]="chromium"
   [bench]="python3-venv"
   [models]="python3-venv"
   [converters]="python3-venv"
   [lint]="python3-venv git clang-format clang-tidy"
   [emulation]="qemu-user"
+  [arm64]="g++-aarch64-linux-gnu qemu-user llvm-19
+           ${libraries[*]/%/:arm64} ${test_libraries[*]/%/:arm64}"
   [ci]="make ccache"
 )
 
@@ -34,6 +42,7 @@ install_debian() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || sudo=(sudo)
   echo "setup: installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+  if [[ ${missing[*]} == *:arm64* ]]; then "${sudo[@]}" dpkg --add-architecture arm64; fi
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
