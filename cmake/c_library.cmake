@@ -7,7 +7,7 @@ function(veery_add_c_library target)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "NAME;HEADERS" "EXPORTS;SOURCES")
   add_library(${target} SHARED ${library_SOURCES})
   add_library(veery::${library_NAME} ALIAS ${target})
-  target_link_libraries(${target} PRIVATE veery::veery)
+  target_link_libraries(${target} PRIVATE veery::veery $<LINK_LIBRARY:WHOLE_ARCHIVE,veery_fmt_copy>)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${library_NAME} EXPORT_NAME ${library_NAME} CXX_VISIBILITY_PRESET default
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -15,6 +15,8 @@ function(veery_add_c_library target)
 
   install(TARGETS ${target} EXPORT veery LIBRARY DESTINATION ${VEERY_INSTALL_COMPAT_LIBDIR}
           COMPONENT compat)
+  veery_install_pkg_config(veery-${library_NAME} ${library_NAME} ${VEERY_INSTALL_COMPAT_LIBDIR}
+                           ${VEERY_INSTALL_COMPAT_INCLUDEDIR})
   if(library_HEADERS)
     cmake_path(ABSOLUTE_PATH library_HEADERS)
     target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${library_HEADERS}>
@@ -24,21 +26,7 @@ function(veery_add_c_library target)
   endif()
 endfunction()
 
-# Hides all of a shared library's symbols but those that match the linker patterns given.
-# Visibility alone would leave the standard library's templates exported.
-function(veery_export_only target)
-  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
-  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${ARGN}; local: *; };\n")
-  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:--gc-sections
-                      LINKER:--as-needed)
-  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
-endfunction()
-
-include(GNUInstallDirs)
-if(SKBUILD)
-  set(VEERY_INSTALL_COMPAT_LIBDIR veery/lib)
-  set(VEERY_INSTALL_COMPAT_INCLUDEDIR veery/include)
-else()
-  set(VEERY_INSTALL_COMPAT_LIBDIR ${CMAKE_INSTALL_LIBDIR}/veery)
-  set(VEERY_INSTALL_COMPAT_INCLUDEDIR ${CMAKE_INSTALL_INCLUDEDIR}/veery/compat)
-endif()
+add_library(veery_fmt_copy STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/compat/fmt_copy.cc)
+target_include_directories(veery_fmt_copy SYSTEM PRIVATE
+                           $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_options(veery_fmt_copy PRIVATE -O1 -fno-inline -fno-sanitize=all)

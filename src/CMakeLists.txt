@@ -35,6 +35,8 @@ foreach(part IN LISTS parts)
   include(${part})
 endforeach()
 
+include(${PROJECT_SOURCE_DIR}/cmake/install.cmake)
+
 # The C libraries that stand in for other projects' own, a folder each.
 include(${PROJECT_SOURCE_DIR}/cmake/c_library.cmake)
 file(GLOB compat_lists CONFIGURE_DEPENDS compat/*/CMakeLists.txt)
