@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "graph/fail.h"
@@ -16,16 +17,18 @@ constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers 
 
 Buffer::Buffer(size_t size) : size_(size) {
   void* memory = nullptr;
-  const size_t alignment = size >= kHugePage ? kHugePage : kAlignment;
-  if (size + kSlack < size || posix_memalign(&memory, alignment, size + kSlack) != 0) {
+  // Half a huge page costs more in small ones than all of it does.
+  const size_t huge = (size + kHugePage / 2) / kHugePage * kHugePage;
+  if (size + kHugePage < size || posix_memalign(&memory, huge > 0 ? kHugePage : kAlignment,
+                                                std::max(huge, size + kSlack)) != 0) {
     fail(ErrorKind::limit, "out of memory: cannot allocate {} bytes", size);
   }
-  if (size >= kHugePage) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (huge > 0) madvise(memory, huge, MADV_HUGEPAGE);
   // One call maps the small pages several times faster than a fault for each. Old kernels refuse
   // it.
-  if (const size_t rest = size % kHugePage; rest >= kWorthMapping) {
-    const uintptr_t first = (reinterpret_cast<uintptr_t>(memory) + size - rest) / kPage * kPage;
-    madvise(reinterpret_cast<void*>(first), rest, kPopulateWrite);
+  if (size >= huge + kWorthMapping) {
+    const uintptr_t first = (reinterpret_cast<uintptr_t>(memory) + huge) / kPage * kPage;
+    madvise(reinterpret_cast<void*>(first), size - huge, kPopulateWrite);
   }
   data_.reset(static_cast<std::byte*>(memory));
   std::memset(data() + size, 0, kSlack);

@@ -28,6 +28,7 @@ class Constant {
 
   size_t size() const { return size_; }
   bool is_in_memory() const { return resident_ != nullptr; }
+  bool is_readable() const { return read_ != nullptr; }  // In parts, without the rest.
   // All the bytes. Callers that hold the result at the same time share one copy.
   std::shared_ptr<const Buffer> load() const;
 

@@ -13,11 +13,23 @@ namespace {
 float from_half(uint16_t bits) {
   // Placed in a float32's fields, a half is too small by the difference of the exponent biases.
   // Subnormals go through an integer, since multiplying them is slow.
-  const uint32_t magnitude = bits & 0x7fffU;
-  const uint32_t bias = magnitude >= 0x7c00U ? 0x70000000U : 0x38000000U;
-  const float value = magnitude < 0x400U ? static_cast<float>(magnitude) * 0x1p-24F
-                                         : std::bit_cast<float>((magnitude << 13) + bias);
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(value) | ((bits & 0x8000U) << 16));
+  // Masks choose among the cases, so that a loop of these becomes vector code.
+  const int32_t magnitude = bits & 0x7fff;
+  const int32_t is_special = -static_cast<int32_t>(magnitude >= 0x7c00);
+  const int32_t is_subnormal = -static_cast<int32_t>(magnitude < 0x400);
+  const int32_t normal = (magnitude << 13) + 0x38000000 + (is_special & 0x38000000);
+  const auto subnormal = std::bit_cast<int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+  return std::bit_cast<float>((subnormal & is_subnormal) | (normal & ~is_subnormal) |
+                              ((bits & 0x8000) << 16));
+}
+
+void widen_halves(std::span<const uint16_t> halves, std::span<float> values) {
+  constexpr size_t kBlock = 8;  // At -O2, GCC vectorizes only loops of a known length.
+  size_t done = 0;
+  for (; done + kBlock <= halves.size(); done += kBlock) {
+    for (size_t i = 0; i < kBlock; ++i) values[done + i] = from_half(halves[done + i]);
+  }
+  std::ranges::transform(halves.subspan(done), values.subspan(done).begin(), from_half);
 }
 
 // The bits of the nearest 16-bit float that has `fraction_bits` after the point.
@@ -171,11 +183,7 @@ void Elements::set_real(int64_t index, double value) const {
 }
 
 void read_real_values(const TensorView& tensor, std::span<float> values) {
-  if (tensor.dtype() == DType::float16) {
-    std::ranges::transform(tensor.as<const uint16_t>(), values.begin(),
-                           [](uint16_t bits) { return from_half(bits); });
-    return;
-  }
+  if (tensor.dtype() == DType::float16) return widen_halves(tensor.as<const uint16_t>(), values);
   if (tensor.dtype() == DType::float32) {
     std::ranges::copy(tensor.as<const float>(), values.begin());
     return;

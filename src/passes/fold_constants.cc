@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "graph/fail.h"
+#include "ops/elementwise.h"
 #include "passes/passes.h"
 
 namespace veery {
@@ -71,6 +72,28 @@ bool is_foldable(const Graph& graph, const Node& node) {
                              [&](ValueId id) { return id == kNoValue || graph.is_constant(id); });
 }
 
+// Widened weights are read part by part, so that they never exist whole beside their packed form.
+std::shared_ptr<const Constant> deferred(const std::shared_ptr<const Recipe>& recipe,
+                                         size_t bytes) {
+  const bool widens = recipe->op.as<ops::Unary>() != nullptr &&
+                      recipe->inputs[0].type == TensorType{DType::float16} &&
+                      recipe->outputs[0].type == TensorType{} &&
+                      recipe->inputs[0].constant->is_readable();
+  if (!widens) {
+    return Constant::computed(bytes, [recipe](std::span<std::byte> whole) {
+      recipe->evaluate(std::array{whole.data()});
+    });
+  }
+  return Constant::readable(bytes, [recipe](size_t offset, std::span<std::byte> part) {
+    ConstantReader halves(*recipe->inputs[0].constant);
+    const Shape shape{std::ssize(part) / 4};
+    const TensorView input{&recipe->inputs[0].type, shape,
+                           const_cast<std::byte*>(halves.part(offset / 2, part.size() / 2))};
+    TensorView output{&recipe->outputs[0].type, shape, part.data()};
+    recipe->op.evaluate({{&input, 1}, {&output, 1}});
+  });
+}
+
 // Returns whether it did. `depths` counts the deferred steps behind each constant.
 bool fold(Graph& graph, const Node& node, std::vector<int>& depths) {
   const auto recipe =
@@ -87,9 +110,7 @@ bool fold(Graph& graph, const Node& node, std::vector<int>& depths) {
 
   if (bytes > Constant::kSmallBytes && node.outputs.size() == 1 && depth <= kMaxDeferredDepth) {
     depths[node.outputs[0]] = depth;
-    graph.values[node.outputs[0]].constant = Constant::computed(
-        bytes,
-        [recipe](std::span<std::byte> whole) { recipe->evaluate(std::array{whole.data()}); });
+    graph.values[node.outputs[0]].constant = deferred(recipe, bytes);
   } else {
     std::vector<Buffer> results = recipe->evaluate(std::vector<std::byte*>(node.outputs.size()));
     for (size_t i = 0; i < results.size(); ++i) {

@@ -124,7 +124,11 @@ void share_columns(StageGraph& graph) {
       Plane& part = graph.planes[id];
       // Narrower pixels run much faster when they are dense.
       const bool is_wide = part.pixel_bytes() % (4 * int64_t{graph.kernels.lanes}) == 0;
-      if (part.must_be_dense || part.channels != columns->count || !is_wide ||
+      // From beyond the cache, some columns come far more slowly than a copy that a chain keeps in
+      // it.
+      const bool is_cached =
+          static_cast<size_t>(graph.planes[whole].bytes()) <= graph.kernels.machine.cache_bytes;
+      if (!is_cached || part.must_be_dense || part.channels != columns->count || !is_wide ||
           !graph.plan.place(graph.buffer(id), graph.buffer(whole), column * part.element_size)) {
         return false;
       }
