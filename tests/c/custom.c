@@ -87,9 +87,24 @@ SCENARIO(custom_operator) {
 
   OK(TfLiteInterpreterResizeInputTensor(it, 0, LIST(int, 1, 1)));
   SAYS("rank 2 is too much", TfLiteInterpreterAllocateTensors(it) || TfLiteInterpreterInvoke(it));
-  CHECK(inits == 1 && frees == 0);
+  CHECK(inits == frees + 1);
   TfLiteInterpreterDelete(it);
-  CHECK(frees == 1);
+  CHECK(inits == frees);
+}
+
+SCENARIO(custom_operator_sizes_outputs_on_allocation) {
+  TfLiteInterpreter* it =
+      create(with("Mine", (TfLiteRegistration){init, release, prepare, accumulate}));
+  OK(TfLiteInterpreterResizeInputTensor(it, 0, LIST(int, 500)));
+  OK(TfLiteInterpreterAllocateTensors(it));
+  CHECK(has_shape(output(it, 0), LIST(int, 500)));
+  const float* y = output(it, 0)->data.f;
+  for (int round = 1; round < 3; ++round) {
+    for (int i = 0; i < 500; ++i) input(it, 0)->data.f[i] = round * i;
+    OK(TfLiteInterpreterInvoke(it));
+    CHECK(y[499] == 3 * round * 499);
+  }
+  TfLiteInterpreterDelete(it);
 }
 
 SCENARIO(custom_operator_is_missing) {

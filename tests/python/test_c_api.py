@@ -112,6 +112,7 @@ AS_LITERT = {
     "strings_by_replacing_fields": swap_strings,
     "strings_by_opaque_functions": swap_strings,
     "custom_operator": custom,
+    "custom_operator_sizes_outputs_on_allocation": custom,
     "custom_operator_is_missing": custom,
     "opaque_operator_with_dynamic_output": custom,
     "operator_on_strings": custom_on_strings,

@@ -19,6 +19,7 @@ class CustomNode {
   CustomNode(const CustomNode&) = delete;
   ~CustomNode();
 
+  void rehearse(CustomCall& call);
   void run(CustomCall& call);
   const Reporter& reporter() const { return reporter_; }
 
@@ -209,6 +210,14 @@ void CustomNode::call_function(const char* name, const decltype(TfLiteOperator::
     refuse(std::string("its ") + name + " function failed");
 }
 
+void CustomNode::rehearse(CustomCall& call) {
+  show_inputs(call.inputs());
+  prepare();
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    call.set_output(i, Tensor(outputs_[i].type, shape_of(output(i))).view());
+  }
+}
+
 void CustomNode::run(CustomCall& call) {
   if (!show_inputs(call.inputs()) || !prepared_) prepare();
   for (size_t i = 0; i < outputs_.size(); ++i) {
@@ -231,8 +240,13 @@ void CustomNode::run(CustomCall& call) {
 
 }  // namespace
 
-CustomOperator to_custom_operator(const TfLiteOperator& op, const Reporter& reporter, int threads) {
-  return [op, reporter, threads](CustomCall& call) {
+CustomOperator to_custom_operator(const TfLiteOperator& op, const Reporter& reporter, int threads,
+                                  const bool& rehearsing) {
+  return [op, reporter, threads, &rehearsing](CustomCall& call) {
+    if (rehearsing) {
+      const Reporter silent{[](void* /*user_data*/, const char* /*format*/, va_list /*args*/) {}};
+      return CustomNode(op, silent, threads, call).rehearse(call);
+    }
     if (!call.state().has_value()) {
       call.state() = std::make_shared<CustomNode>(op, reporter, threads, call);
     }

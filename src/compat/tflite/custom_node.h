@@ -22,7 +22,9 @@ struct TfLiteOperator {
 
 namespace veery::compat {
 
-CustomOperator to_custom_operator(const TfLiteOperator& op, const Reporter& reporter, int threads);
+// While `rehearsing` is set, its nodes are prepared but not invoked, give zeros and report nothing.
+CustomOperator to_custom_operator(const TfLiteOperator& op, const Reporter& reporter, int threads,
+                                  const bool& rehearsing);
 // Of a context that such an operator's function was given.
 const Reporter& reporter_of(const TfLiteContext& context);
 

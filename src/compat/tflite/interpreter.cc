@@ -15,8 +15,7 @@ TfLiteInterpreter::TfLiteInterpreter(veery::Model model, const TfLiteInterpreter
   for (const auto& input : model_.inputs()) input_indices_.push_back(input.index);
   for (const auto& output : model_.outputs()) output_indices_.push_back(output.index);
   const veery::Signature whole{.inputs = model_.inputs(), .outputs = model_.outputs()};
-  const auto open = [this]() -> veery::Session& { return session(); };
-  main_ = &subgraphs_.try_emplace(0, model_, whole, reporter_, open).first->second;
+  main_ = &subgraphs_.try_emplace(0, model_, whole, reporter_, host(nullptr)).first->second;
 }
 
 void TfLiteInterpreter::add_operator(const TfLiteOperator& op) {
@@ -33,11 +32,42 @@ void TfLiteInterpreter::add_operator(const TfLiteOperator& op) {
 }
 
 Subgraph& TfLiteInterpreter::subgraph(const veery::Signature& signature) {
-  const auto open = [this, key = signature.key]() -> veery::Session& {
-    return signature_sessions_.emplace_back(session().signature(key));
-  };
-  return subgraphs_.try_emplace(signature.subgraph, model_, signature, reporter_, open)
+  return subgraphs_
+      .try_emplace(signature.subgraph, model_, signature, reporter_, host(&signature.key))
       .first->second;
+}
+
+Subgraph::Host TfLiteInterpreter::host(const std::string* key) {
+  return {.open = [this, key]() -> veery::Session& {
+            if (key == nullptr) return session();
+            return signature_sessions_.emplace_back(session().signature(*key));
+          },
+          .rehearse = [this, key](const auto& inputs) { return rehearse(key, inputs); }};
+}
+
+// LiteRT prepares custom operators on allocation, so clients expect the outputs' sizes and
+// addresses then. A session learns them only by running, so one that is then thrown away runs on
+// zeros.
+std::vector<veery::Shape> TfLiteInterpreter::rehearse(const std::string* key,
+                                                      const std::vector<veery::Shape>& inputs) {
+  const auto is_clients = [&](const veery::Placement& placement) {
+    return placement.backend == "reference" && operators_.contains(placement.name);
+  };
+  if (operators_.empty() || std::ranges::none_of(program_->placements(), is_clients)) return {};
+  veery::Session trial(*program_);
+  if (key != nullptr) trial = trial.signature(*key);
+  trial.set_loop_timeout(std::chrono::nanoseconds(0));
+  std::vector<veery::Shape> outputs;
+  rehearsing_ = true;
+  try {
+    for (size_t i = 0; i < inputs.size(); ++i) trial.resize_input(i, inputs[i]);
+    trial.run();
+    for (size_t i = 0; i < trial.outputs().size(); ++i) outputs.push_back(trial.output(i).shape);
+  } catch (const std::exception&) {
+    outputs.clear();  // The zeros may be to blame. If not, the first real run reports the cause.
+  }
+  rehearsing_ = false;
+  return outputs;
 }
 
 veery::Session& TfLiteInterpreter::session() {
@@ -46,9 +76,10 @@ veery::Session& TfLiteInterpreter::session() {
   options.prefer_own_operators = true;
   options.keep_all_tensors_name = "TfLiteInterpreterGetTensor before the run";
   for (const auto& [name, op] : operators_) {
-    options.custom_operators[name] = veery::compat::to_custom_operator(op, reporter_, threads_);
+    options.custom_operators[name] =
+        veery::compat::to_custom_operator(op, reporter_, threads_, rehearsing_);
   }
-  to_cancel_ = &session_.emplace(veery::Program(model_, options));
+  to_cancel_ = &session_.emplace(program_.emplace(model_, options));
   return *session_;
 }
 

@@ -46,6 +46,10 @@ struct TfLiteInterpreter {
   void add_operator(const TfLiteOperator& op);
   // Compiles on first use: LiteRT creates an interpreter for a model that it cannot run.
   veery::Session& session();
+  // `key` is the signature's, or null for the main graph.
+  veery::compat::Subgraph::Host host(const std::string* key);
+  std::vector<veery::Shape> rehearse(const std::string* key,
+                                     const std::vector<veery::Shape>& inputs);
 
   const veery::Model model_;
   const veery::compat::Reporter reporter_;
@@ -53,6 +57,8 @@ struct TfLiteInterpreter {
   int threads_;
   std::map<std::string, TfLiteOperator> operators_;
   std::vector<int> input_indices_, output_indices_;
+  bool rehearsing_ = false;
+  std::optional<veery::Program> program_;
   std::optional<veery::Session> session_;
   std::list<veery::Session> signature_sessions_;
   std::atomic<const veery::Session*> to_cancel_ = nullptr;

@@ -23,11 +23,10 @@ void require_room(const TfLiteTensor& tensor, size_t capacity) {
 
 }  // namespace
 
-Subgraph::Subgraph(const Model& model, const Signature& entry, const Reporter& reporter,
-                   std::function<Session&()> open)
+Subgraph::Subgraph(const Model& model, const Signature& entry, const Reporter& reporter, Host host)
     : model_(model),
       reporter_(reporter),
-      open_(std::move(open)),
+      host_(std::move(host)),
       index_(entry.subgraph),
       infos_(model.tensors(entry.subgraph)),
       mark_{.data_ = this, .Prepare = mark} {
@@ -54,7 +53,7 @@ TfLiteTensor& Subgraph::tensor(int index) {
   std::optional<Tensor> constant = model_.constant(index, index_);
   Slot& added = slot(index);
   if (constant) {
-    show(added.tensor, added.constant.emplace(*constant).view());
+    show(added.tensor, added.held.emplace(*constant).view());
     if (!is_packed(added.info.type.dtype)) added.tensor.allocation_type = kTfLiteMmapRo;
   } else {
     added.tensor.data_is_stale = allocated_;
@@ -110,12 +109,13 @@ void Subgraph::allocate() {
   if (session_ != nullptr) {
     session_->reset_variable_tensors();
   } else {
-    session_ = &open_();
+    session_ = &host_.open();
     for (const Slot* slot : intermediates_) session_->keep(slot->info.index);
   }
   forget_data();
-  for (size_t i = 0; i < inputs_.size(); ++i)
-    session_->resize_input(i, shape_of(inputs_[i]->tensor));
+  std::vector<Shape> shapes;
+  for (const Slot* input : inputs_) shapes.push_back(shape_of(input->tensor));
+  for (size_t i = 0; i < shapes.size(); ++i) session_->resize_input(i, shapes[i]);
   session_->prepare();
   for (size_t i = 0; i < inputs_.size(); ++i) {
     Slot& input = *inputs_[i];
@@ -124,6 +124,11 @@ void Subgraph::allocate() {
     if (input.tensor.type != kTfLiteString && input.tensor.data.data == nullptr) {
       show(input.tensor, view);
     }
+  }
+  shapes = host_.rehearse(shapes);
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    outputs_[i]->held.reset();
+    if (!shapes.empty()) outputs_[i]->held.emplace(outputs_[i]->info.type, shapes[i]);
   }
   show_results(false);
   for (const auto& [index, slot] : slots_) {
@@ -161,7 +166,11 @@ void Subgraph::show_results(bool computed) {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     Slot& output = *outputs_[i];
     if (output.input >= 0) continue;
-    const TensorView view = session_->output(i);
+    TensorView view = session_->output(i);
+    if (output.held && (!computed || view.shape == output.held->view().shape)) {
+      if (computed) std::copy_n(view.bytes(), view.byte_size(), output.held->view().bytes());
+      view = output.held->view();
+    }
     if (computed || (!is_clients(output.tensor) && view.dtype() != DType::string)) {
       show_result(output, view);
     } else {

@@ -15,9 +15,14 @@ namespace veery::compat {
 
 class Subgraph {
  public:
-  // `open` gives the session for `entry`, and is first called on allocation.
-  Subgraph(const Model& model, const Signature& entry, const Reporter& reporter,
-           std::function<Session&()> open);
+  // What it needs of its interpreter, from the first allocation on.
+  struct Host {
+    std::function<Session&()> open;  // Called once.
+    // The outputs' shapes for those of the inputs, if the session alone cannot tell them; or none.
+    std::function<std::vector<Shape>(const std::vector<Shape>&)> rehearse;
+  };
+
+  Subgraph(const Model& model, const Signature& entry, const Reporter& reporter, Host host);
   Subgraph(const Subgraph&) = delete;
 
   // These two take any tensor, also one that no subgraph has.
@@ -49,7 +54,8 @@ class Subgraph {
     int input = -1;                // Its position among the inputs.
     void* session_data = nullptr;  // Of an input: a client may point the tensor elsewhere.
     size_t capacity = 0;           // Of the client's memory, under kTfLiteCustom.
-    std::optional<Tensor> constant;
+    // A constant; or an output whose address the client has had before the session could give it.
+    std::optional<Tensor> held;
   };
 
   static Subgraph* owner_of(const TfLiteTensor& tensor);
@@ -61,7 +67,7 @@ class Subgraph {
 
   const Model& model_;
   const Reporter& reporter_;
-  const std::function<Session&()> open_;
+  const Host host_;
   const int index_;
   const std::vector<TensorInfo> infos_;
   std::map<int, Slot> slots_;  // Made on request.

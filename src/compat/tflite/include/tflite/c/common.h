@@ -142,7 +142,7 @@ struct TfLiteContext {
 
 // Veery reads the first four fields, of which only `invoke` is required.
 struct TfLiteRegistration {
-  // Once for each node, with its custom options.
+  // With the node's custom options. Each allocation also makes, prepares and frees a trial node.
   void* (*init)(TfLiteContext* context, const char* options, size_t size);
   void (*free)(TfLiteContext* context, void* user_data);
   // Before the first `invoke`, and when an input's shape has changed. It resizes the outputs.
