@@ -136,15 +136,21 @@ struct WinogradTile {
   uint32_t rows;
   uint32_t columns;
   int64_t channels;
-  Target points;  // Each is whole vectors of channels.
+  Target points;    // Each is whole vectors of channels.
+  uint8_t padding;  // What an 8-bit pixel that does not exist reads as.
 };
 
 struct WinogradKernels {
   int64_t tile;  // Output pixels along a side; the input has two more.
-  // From nine arrays of `count` floats to one per point.
-  void (*transform_weights)(Source taps, int64_t count, Target points);
+  // The integer forms are exact up to these magnitudes: of a filter's weights together, and of one.
+  int64_t largest_filter;
+  int32_t largest_weight;
+  // From nine arrays of `count` weights to one per point.
+  void (*transform_weights)(Source taps, int32_t zero_point, int64_t count, Target points);
   void (*transform_input)(const WinogradTile&);
-  void (*transform_output)(const WinogradTile&, const float* bias, const OutputRange&);
+  void (*multiply)(const GemmArgs&);  // Its weights take a whole word per column.
+  void (*transform_output)(const WinogradTile&, const std::byte* initial, const float* multipliers,
+                           const OutputRange&);
 };
 
 // Finishes a 16x8 product, whose sums need more than 32 bits: adds up `parts` arrays of int32 and
@@ -308,7 +314,7 @@ struct KernelTable {
   void (*depthwise)(const DepthwiseArgs&);
   void (*depthwise_shorts)(const DepthwiseArgs&);  // A pair dot from int16 to int32 sums.
   void (*round_wide_sums)(const WideSumArgs&);
-  WinogradKernels winograd[2];
+  WinogradKernels winograd[2][2];  // Float, and byte where the tier has no byte dot.
   void (*multiply_nibbles)(const NibbleArgs&);
   int64_t nibble_columns;  // Of a panel.
 

@@ -1,6 +1,8 @@
 // Each primitive alone, at seeded shapes, attributes and scales. Integer results must be exact.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include <numeric>
 
 #include "backends/cpu/compare.h"
@@ -133,6 +135,41 @@ TEST(CpuKernels, Winograd) {
       },
       {.relative = 5e-5F, .relative_l2 = 1e-5});
   EXPECT_GE(transformed, 4);
+}
+
+// With the largest filters that each form takes, and values that all pull one way.
+TEST(CpuKernels, IntegerWinogradIsExact) {
+  const cpu::Tier& tier = cpu::tiers().front();
+  if (tier.kernels.winograd[cpu::kByte][0].multiply == nullptr) {
+    GTEST_SKIP() << "this processor's tiers all have a byte dot";
+  }
+  std::set<std::string> seen;
+  for_random_graphs({int8, uint8}, 10, [&](RandomGraph& g) {
+    const Shape shape{g.pick({1, 1, 2}), g.between(7, 14), g.between(7, 14),
+                      g.pick({16, 34, 112, 226, 228})};
+    std::vector<ValueId> inputs =
+        g.with_weights(g.input(shape), {g.between(9, 40), 3, 3, shape[3]}, 0);
+    TensorType result = g.activation_type();
+    if (g.chance(0.5)) {
+      const Tensor image(g[inputs[0]].type, shape);
+      const Tensor weights(g[inputs[1]].type, g[inputs[1]].shape);
+      const auto fill = [&](const TensorView& view) {
+        const float extreme = g.pick({-1e9F, 1e9F});
+        assign_real_values(view, std::vector<float>(view.element_count(), extreme));
+        return std::abs(real_values(view)[0]);
+      };
+      result = g.activation_type(
+          fill(image.view()) * fill(weights.view()) * static_cast<float>(12 * shape[3]) + 1);
+      inputs[0] = g.input(image);
+      inputs[1] = g.constant(weights);
+    }
+    const ops::WindowAxis axis{1, 1, g.pick({ops::Padding::same, ops::Padding::given})};
+    g.add(ops::Conv{{axis, axis}}, inputs, result);
+    const std::string kernel = run_on_cpu(g, tier).steps.back().kernel;
+    if (const size_t at = kernel.find("winograd"); at != std::string::npos)
+      seen.insert(kernel.substr(at, 9));
+  });
+  EXPECT_EQ(seen, (std::set<std::string>{"winograd2", "winograd4"}));
 }
 
 TEST(CpuKernels, CompareAndSelect) {

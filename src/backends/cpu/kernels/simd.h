@@ -29,6 +29,7 @@ void add_row_kernels(KernelTable& table);
 void add_pointwise_kernels(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_winograd_kernels(KernelTable& table);
+void add_integer_winograd_kernels(KernelTable& table);
 void add_nibble_kernels(KernelTable& table);
 void add_bfloat16_kernels(KernelTable& table);
 void add_layout_kernels(KernelTable& table);

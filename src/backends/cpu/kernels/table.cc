@@ -12,6 +12,7 @@ KernelTable kernel_table() {
   add_pointwise_kernels(table);
   add_reduce_kernels(table);
   add_winograd_kernels(table);
+  add_integer_winograd_kernels(table);
   add_nibble_kernels(table);
   add_bfloat16_kernels(table);
   add_layout_kernels(table);

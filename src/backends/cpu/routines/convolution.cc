@@ -140,8 +140,12 @@ class DenseConvolution final : public Convolution {
     const auto is_dense = [](const ops::WindowAxis& axis) {
       return axis.stride == 1 && axis.dilation == 1;
     };
-    return types_.arithmetic == Arithmetic::floating && conv_.groups == 1 && shape_[1] == 3 &&
-           shape_[2] == 3 && std::ranges::all_of(conv_.window, is_dense) && is_on(Lever::winograd);
+    const bool is_allowed =
+        types_.arithmetic == Arithmetic::floating
+            ? is_on(Lever::winograd)
+            : types_.arithmetic == Arithmetic::quantized && is_on(Lever::integer_winograd);
+    return is_allowed && conv_.groups == 1 && shape_[1] == 3 && shape_[2] == 3 &&
+           std::ranges::all_of(conv_.window, is_dense);
   }
   int64_t joined_taps(int64_t pixels) const {
     return shape_[2] + (pixels - 1) * conv_.window[1].stride;

@@ -21,11 +21,12 @@ class Winograd final : public Routine {
   Winograd(const WinogradWeights& weights, const ImageWindow& window, ops::Clamp clamp)
       : weights_(weights),
         window_(window),
-        range_(output_range({}, clamp)),
+        range_(output_range(*weights.direct_->types().output, clamp)),
+        padding_(static_cast<uint8_t>(affine_of(*weights.direct_->types().input).zero_point)),
         side_(weights.form_->tile),
         tiles_across_(divide_up(window.x.output, side_)),
         tiles_down_(divide_up(window.y.output, side_)),
-        input_bytes_(4 * round_up(window.channels, weights.kernels_->lanes)),
+        input_bytes_(4 * round_up(weights.words(), weights.kernels_->lanes)),
         panel_bytes_(4 * weights.direct_->panels()[0].padded_columns) {
     // A block's points stay in the core's cache while all the weights stream past them.
     const auto cache = static_cast<int64_t>(weights.kernels_->machine.cache_bytes);
@@ -115,23 +116,24 @@ class Winograd final : public Routine {
            mask_of(at.y - y.before, side_ + 2, y.input),
            mask_of(at.x - x.before, side_ + 2, x.input),
            window_.channels,
-           {inputs.data + index * input_bytes_, inputs.stride}});
+           {inputs.data + index * input_bytes_, inputs.stride},
+           padding_});
     });
     for (const PackedMatrix::Panel& panel : weights_.direct_->panels_in(task.columns)) {
-      const std::byte* bias = weights_.memory_ + weights_.panel_offset(panel);
-      multiply(inputs, tiles.size(), bias + 4 * panel.padded_columns, panel.padded_columns,
-               products);
+      const std::byte* header = weights_.memory_ + weights_.panel_offset(panel);
+      multiply(inputs, tiles.size(), header + 4 * weights_.header_arrays() * panel.padded_columns,
+               panel.padded_columns, products);
       for_each_tile(tiles, [&](int64_t index, const Position& at) {
         weights_.form_->transform_output(
             {task.output.pixel((at.image * y.output + at.y) * x.output + at.x) +
-                 4 * panel.first_column,
+                 (weights_.is_float() ? 4 : 1) * panel.first_column,
              x.output * task.output.stride,
              task.output.stride,
              mask_of(at.y, side_, y.output),
              mask_of(at.x, side_, x.output),
              panel.columns,
              {products.data + index * panel_bytes_, products.stride}},
-            reinterpret_cast<const float*>(bias), range_);
+            header, reinterpret_cast<const float*>(header) + panel.padded_columns, range_);
       });
     }
   }
@@ -144,23 +146,23 @@ class Winograd final : public Routine {
     for (int64_t row = 0; row < tiles + kMostTileRows; ++row) {
       rows[row] = inputs.data + std::min(row, tiles - 1) * input_bytes_;
     }
-    const int64_t matrix_bytes = window_.channels * columns * 4;
+    const int64_t matrix_bytes = weights_.words() * columns * 4;
     ptrdiff_t offset = 0;
     GemmArgs args{.rows = rows.data(),
                   .row_count = tiles,
                   .segments = &offset,
                   .segment_count = 1,
-                  .segment_words = window_.channels,
+                  .segment_words = weights_.words(),
                   .weights = weights,
                   .columns = columns,
                   .prefetch_step = prefetch_step(columns, tiles),
                   .initial = kZeros.data(),
                   .output = {products.data, panel_bytes_},
-                  .output_storage = kFloat,
+                  .output_storage = weights_.is_float() ? kFloat : kShort,
                   .range = kUnbounded};
     for (int64_t point = 0; point < weights_.points(); ++point) {
       args.prefetch = args.weights + matrix_bytes;
-      weights_.kernels_->gemm[kFloatDot].multiply(args);
+      weights_.form_->multiply(args);
       offset += inputs.stride;
       args.weights += matrix_bytes;
       args.output.data += products.stride;
@@ -170,6 +172,7 @@ class Winograd final : public Routine {
   const WinogradWeights& weights_;
   ImageWindow window_;
   OutputRange range_;
+  uint8_t padding_;
   int64_t side_;
   int64_t tiles_across_;
   int64_t tiles_down_;
@@ -189,8 +192,9 @@ std::optional<WinogradWeights> WinogradWeights::choose(const KernelTable& kernel
       kWorthwhileShare *
       time(static_cast<double>(output.product(0, 3)) * direct.cycles_per_row(), direct.bytes());
   std::optional<WinogradWeights> chosen;
-  for (const WinogradKernels& form : kernels.winograd) {
+  for (const WinogradKernels& form : kernels.winograd[storage_of(*direct.types().input)]) {
     const WinogradWeights weights(kernels, form, direct);
+    if (!weights.is_float() && !weights.is_exact()) continue;
     const int64_t tiles =
         output[0] * divide_up(output[1], form.tile) * divide_up(output[2], form.tile);
     const double cycles =
@@ -203,11 +207,18 @@ std::optional<WinogradWeights> WinogradWeights::choose(const KernelTable& kernel
   return chosen;
 }
 
+bool WinogradWeights::is_exact() const {
+  const int32_t largest = 128 + std::abs(direct_->row_sum_factor());
+  return form_->multiply != nullptr && channels() % 2 == 0 && largest <= form_->largest_weight &&
+         9 * channels() * largest <= form_->largest_filter;
+}
+
 double WinogradWeights::cycles_per_tile() const {
-  const int64_t inputs = divide_up(channels(), kernels_->lanes);
+  const int64_t inputs = divide_up(words(), kernels_->lanes);
   const int64_t outputs = divide_up(direct_->shape().columns, kernels_->lanes);
-  return static_cast<double>(points()) * (0.5 * static_cast<double>(outputs * channels()) +
-                                          3.0 * static_cast<double>(inputs + outputs));
+  return static_cast<double>(points()) *
+         ((is_float() ? 0.5 : 0.75) * static_cast<double>(outputs * words()) +
+          3.0 * static_cast<double>(inputs + outputs));
 }
 
 size_t WinogradWeights::bytes() const {
@@ -217,25 +228,33 @@ size_t WinogradWeights::bytes() const {
 
 void WinogradWeights::pack(const Constant& weights, const Value* bias, std::byte* memory) {
   memory_ = memory;
-  const Buffer plain(direct_->panels()[0].bytes);
-  direct_->read_panels(weights, false, bias,
-                       [&](const PackedMatrix::Panel& panel, const PackedMatrix::Unpacked& from) {
-                         direct_->pack(panel, from, plain.data(), nullptr);
-                         const int64_t bias_bytes = 4 * panel.padded_columns;
-                         std::byte* to = memory + panel_offset(panel);
-                         std::memcpy(to, plain.data(), bias_bytes);
-                         const int64_t matrix_bytes = channels() * bias_bytes;
-                         form_->transform_weights({plain.data() + bias_bytes, matrix_bytes},
-                                                  matrix_bytes / 4,
-                                                  {to + bias_bytes, matrix_bytes});
-                       });
+  // The integer transform centres the inputs on 128, which moves their zero point.
+  ProductTypes types = direct_->types();
+  const TensorType centred{DType::uint8,
+                           {{types.input->scale()}, {affine_of(*types.input).zero_point - 128}}};
+  if (!is_float()) types.input = &centred;
+  const PackedMatrix direct(*kernels_, direct_->shape(), types);
+  const Buffer plain(direct.panels()[0].bytes);
+  const Buffer scratch(direct.packing_scratch_bytes());
+  direct.read_panels(weights, false, bias,
+                     [&](const PackedMatrix::Panel& panel, const PackedMatrix::Unpacked& from) {
+                       direct.pack(panel, from, plain.data(), scratch.data());
+                       const int64_t header_bytes = 4 * header_arrays() * panel.padded_columns;
+                       std::byte* to = memory + panel_offset(panel);
+                       std::memcpy(to, plain.data(), header_bytes);
+                       const int64_t count = channels() * panel.padded_columns;
+                       form_->transform_weights(
+                           {plain.data() + header_bytes, count * (is_float() ? 4 : 1)},
+                           -direct.row_sum_factor(), count,
+                           {to + header_bytes, words() * panel.padded_columns * 4});
+                     });
 }
 
 PlaneId WinogradWeights::add_to(Lowering& lowering, PlaneId input, const ImageWindow& window,
                                 ops::Clamp clamp) const {
   return lowering.add(
       std::make_unique<Winograd>(*this, window, clamp), {input},
-      {window.batch * window.output_pixels(), direct_->shape().columns, sizeof(float)});
+      {window.batch * window.output_pixels(), direct_->shape().columns, is_float() ? 4 : 1});
 }
 
 }  // namespace veery::cpu

@@ -1,7 +1,7 @@
-// Float 3x3 convolution with fewer multiplies: each tile of the image and each filter is
-// transformed into points, the points are multiplied as separate matrix products, and the result is
-// transformed back. The weights grow to 16/9 or 4 times their size, so it pays only where they are
-// used enough.
+// 3x3 convolution with fewer multiplies: each tile of the image and each filter is transformed into
+// points, the points are multiplied as separate matrix products, and the result is transformed
+// back. Float weights grow to 16/9 or 4 times their size, and 8-bit ones to twice that, so it pays
+// only where they are used enough. The 8-bit forms are exact.
 #pragma once
 
 #include <optional>
@@ -33,9 +33,13 @@ class WinogradWeights {
   int64_t channels() const { return direct_->shape().depth() / 9; }
   int64_t points() const { return (form_->tile + 2) * (form_->tile + 2); }
   double cycles_per_tile() const;
-  // Each panel is its bias, then one matrix of [channel][column] per point.
+  bool is_float() const { return direct_->dot() == kFloatDot; }
+  int64_t words() const { return is_float() ? channels() : channels() / 2; }
+  int64_t header_arrays() const { return is_float() ? 1 : 2; }
+  bool is_exact() const;
+  // Each panel is the direct one's header, then one matrix of [word][column] per point.
   size_t panel_offset(const PackedMatrix::Panel& panel) const {
-    return panel.first_column * (1 + points() * channels()) * sizeof(float);
+    return panel.first_column * (header_arrays() + points() * words()) * 4;
   }
 
   const KernelTable* kernels_;
