@@ -23,14 +23,22 @@ class Lever:
     threads: int = 1
     start_up: bool = False
     tier: str | None = None  # Turns it off, in place of VEERY_DISABLE.
+    on_tier: str | None = None  # The tier that it is for, if the best one does not need it.
+
+    @property
+    def on(self) -> dict[str, str]:
+        return {"VEERY_CPU_TIER": self.on_tier} if self.on_tier else {}
 
     @property
     def off(self) -> dict[str, str]:
-        return {"VEERY_CPU_TIER": self.tier} if self.tier else {"VEERY_DISABLE": self.name}
+        return (
+            {"VEERY_CPU_TIER": self.tier} if self.tier else self.on | {"VEERY_DISABLE": self.name}
+        )
 
     @property
     def title(self) -> str:
         notes = ["start-up"] * self.start_up + ["2 threads"] * (self.threads == 2)
+        notes += [f"tier `{self.on_tier}`"] * bool(self.on_tier)
         return ", ".join([self.name if self.tier else f"`{self.name}`", *notes])
 
 
@@ -42,17 +50,23 @@ LEVERS = (
         "joined_pixels", "mlperf_vww_i8 mobilenet_v1_025_224_f32 basic_pitch_f32 esrgan_small_dyn"
     ),
     Lever("epilogues", f"efficientnet_b0_f32 efficientnet_b0_i8 face_landmark_f16 {YOLO}"),
+    Lever("prologues", "efficientnet_b0_f32 efficientnet_b0_i8 mobilenet_v3_large_f32"),
     Lever("tables", "efficientnet_b0_i8 mobilenet_v3_large_i8 ssd_mobilenet_v3_i8 yolov8n_320_i8"),
     Lever("padding", f"resnet50_i8 face_detection_short_f16 face_landmark_f16 {YOLO}"),
     Lever("views", f"unet_192_f32 deeplabv3_257_f32 {YOLO}"),
     Lever("transposes", "minilm_128_f32 minilm_128_dyn conformer_torch_f32 silentface_torch_f32"),
     Lever("chains", "mobilenet_v2_f32 mobilenet_v2_i8 efficientnet_b0_f32 deeplabv3_257_f32"),
+    Lever("attention", "minilm_128_f32 minilm_128_dyn conformer_torch_f32"),
+    Lever("normalization", "minilm_128_dyn conformer_torch_f32 face_blendshapes_f16"),
     Lever("winograd", "resnet50_f32 unet_192_f32 yolov8n_320_f32 mlperf_resnet8_f32"),
     Lever("strides", "resnet50_f32 resnet50_i8"),
     Lever("dilation", "dilated_conv_f32 dilated_depthwise_f32"),
     Lever("four_bit", "matrix_vector_i4"),
     Lever("spinning", f"mobilenet_v2_i8 face_landmark_f16 {YOLO}", threads=2),
     Lever("parallel_packing", "resnet50_f32 resnet50_i8 minilm_128_f32", threads=2, start_up=True),
+)
+INTEGER_WINOGRAD = Lever(
+    "integer_winograd", "resnet50_i8 yolov8n_320_i8 mlperf_resnet8_i8", on_tier="avx2"
 )
 EIGHT_BIT_DOT = Lever(
     "uint8 by 8-bit dot (off: tier `avx512`)",
@@ -73,7 +87,10 @@ def _start_up(subject: Subject, environment: dict[str, str], threads: int) -> li
 def _gains(subject: Subject, group: list[Lever], seconds: float) -> list[float | None]:
     """Off over on, for levers that are timed alike, and so can share the times with all on."""
     threads = group[0].threads
-    settings: dict[str, dict[str, str]] = {"on": {}, **{lever.name: lever.off for lever in group}}
+    settings: dict[str, dict[str, str]] = {
+        "on": group[0].on,
+        **{lever.name: lever.off for lever in group},
+    }
     trials = {key: subject.trial(setting, threads=threads) for key, setting in settings.items()}
     samplers: dict[str, timing.Sampler] = {
         key: partial(_start_up, subject, setting, threads)
@@ -88,12 +105,14 @@ def _gains(subject: Subject, group: list[Lever], seconds: float) -> list[float |
 
 
 def levers(study: Study) -> Iterator[str]:
-    chosen = [*LEVERS, EIGHT_BIT_DOT] if veery.cpu_tier() == "avx512_vnni" else LEVERS
-    groups: dict[str, dict[tuple[int, bool], list[Lever]]] = {}
+    chosen = [*LEVERS]
+    chosen += [INTEGER_WINOGRAD] * veery.cpu_tier().startswith("avx")
+    chosen += [EIGHT_BIT_DOT] * (veery.cpu_tier() == "avx512_vnni")
+    groups: dict[str, dict[tuple[int, bool, str | None], list[Lever]]] = {}
     for lever in chosen:
         for name in lever.models.split():
             alike = groups.setdefault(name, {})
-            alike.setdefault((lever.threads, lever.start_up), []).append(lever)
+            alike.setdefault((lever.threads, lever.start_up, lever.on_tier), []).append(lever)
     gains: dict[Lever, dict[str, float | None]] = {lever: {} for lever in chosen}
     for name, subject in study.each(groups):
         for group in groups[name].values():

@@ -1,6 +1,8 @@
 #include "backends/cpu/lowering.h"
 
+#include "backends/cpu/composed_moves.h"
 #include "graph/fail.h"
+#include "graph/levers.h"
 
 namespace veery::cpu {
 namespace {
@@ -36,6 +38,11 @@ OutputRange output_range(const TensorType& type, ops::Clamp clamp) {
 
 const Stage* Lowering::producer(PlaneId plane) const {
   return producers_[plane] < 0 ? nullptr : &graph_.stages[producers_[plane]];
+}
+
+const Stage* Lowering::copy_that_makes(PlaneId plane) const {
+  const Stage* stage = producer(plane);
+  return stage != nullptr && stage->moves.size() == 1 && is_on(Lever::transposes) ? stage : nullptr;
 }
 
 const Node* Lowering::node_of(ValueId value) const {
@@ -155,6 +162,19 @@ PlaneId Lowering::add(PointwiseOp op, std::vector<PlaneId> inputs, Plane output)
 
 PlaneId Lowering::add(std::vector<Move> moves, std::vector<PlaneId> inputs, Plane output) {
   for (Move& move : moves) move = simplified(std::move(move));
+  // A transpose or broadcast of a copy can read the original. Reshapes and slices are often free.
+  while (moves.size() == 1 && moves[0].axes.size() > 1) {
+    const PlaneId input = inputs[moves[0].input];
+    const Stage* copy = copy_that_makes(input);
+    if (copy == nullptr || moves[0].element_count() < plane(input).pixels * plane(input).channels)
+      break;
+    const std::optional<Move> direct = composed(copy->moves[0], moves[0]);
+    if (!direct) break;
+    credit(copy->nodes);
+    inputs = {copy->inputs[direct->input]};
+    moves = {simplified(*direct)};
+    moves[0].input = 0;
+  }
   return add(Stage{.inputs = std::move(inputs), .moves = std::move(moves)}, output);
 }
 

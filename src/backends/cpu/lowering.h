@@ -48,6 +48,8 @@ class Lowering {
   const Stage* producer(PlaneId plane) const;
 
   const Node* node_of(ValueId value) const;  // Likewise.
+  // The stage that makes all of the plane by one move, or null.
+  const Stage* copy_that_makes(PlaneId plane) const;
 
   ValueId before_reshapes(ValueId value) const;
   // The elementwise node of this kind, without a clamp, that computes the value; or null.

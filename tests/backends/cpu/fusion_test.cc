@@ -123,6 +123,65 @@ TEST_F(CpuFusion, AttentionNeedsNoTransposesOrScaling) {
   EXPECT_EQ(stages(floats_), "batched_gemm+softmax+batched_gemm+transpose");
 }
 
+TEST_F(CpuFusion, GroupedKeysAreReadFromTheirCache) {
+  const ValueId query = floats_.input({1, 6, 1, 8});
+  const auto swapped = [&](ValueId x, const std::vector<int32_t>& order) {
+    return floats_.move(ops::Transpose{}, {x, floats_.integers(order)});
+  };
+  const auto reshaped = [&](ValueId x, const std::vector<int32_t>& shape) {
+    return floats_.move(ops::Reshape{}, {x, floats_.integers(shape)});
+  };
+  const ValueId heads =
+      reshaped(swapped(floats_.input({1, 20, 2, 8}), {0, 2, 1, 3}), {2, 1, 20, 8});
+  const ValueId keys =
+      reshaped(floats_.move(ops::Tile{}, {heads, floats_.integers({1, 3, 1, 1})}), {1, 6, 20, 8});
+  const ValueId scaled = floats_.add(ops::Binary{Binary::mul}, {keys, floats_.constant({}, {})});
+  floats_.add(ops::MatMul{}, {query, swapped(scaled, {0, 1, 3, 2})});
+  EXPECT_EQ(stages(floats_), "mul+batched_gemm");
+}
+
+TEST_F(CpuFusion, TransposesInARowAreOne) {
+  const ValueId first =
+      bytes_.move(ops::Transpose{}, {bytes_.input({6, 5, 4}), bytes_.integers({2, 0, 1})});
+  const ValueId split = bytes_.move(ops::Reshape{}, {first, bytes_.integers({4, 2, 15})});
+  bytes_.move(ops::Transpose{}, {split, bytes_.integers({2, 0, 1})});
+  EXPECT_EQ(stages(bytes_), "transpose");
+}
+
+TEST_F(CpuFusion, RandomMovesBeforeAProduct) {
+  for_random_graphs({Numerics::float32, Numerics::int8}, 60, [](RandomGraph& g) {
+    const auto moved = [&](ValueId x) {
+      for (int step = g.between(0, 4); step > 0; --step) {
+        std::vector<int32_t> list{0, 1, 2, 3};
+        const int axis = g.between(0, 3);
+        std::swap(list[axis], list[g.between(0, 3)]);
+        if (g.chance(0.5)) {
+          x = g.move(ops::Transpose{}, {x, g.integers(list)});
+        } else if (g.chance(0.5)) {
+          for (int32_t& dim : list) dim = static_cast<int32_t>(g[x].shape[dim]);
+          x = g.move(ops::Reshape{}, {x, g.integers(list)});
+        } else {
+          std::ranges::fill(list, 1);
+          list[axis] = 2;
+          x = g.move(ops::Tile{}, {x, g.integers(list)});
+          if (g.chance(0.5)) x = slice_channels(g, x, g[x].shape[3] > 1 ? 1 : 0, -1);
+        }
+      }
+      return x;
+    };
+    const ValueId x =
+        moved(g.input({g.pick({1, 2}), g.pick({1, 3, 4}), g.pick({1, 2, 6}), g.pick({1, 4, 9})}));
+    const ValueId y =
+        g.chance(0.3) ? g.add(ops::Binary{Binary::mul}, {x, g.constant(g.activation_type(), {})})
+                      : x;
+    const bool transposed = g.chance(0.5);
+    const ValueId other =
+        g.input({g[x].shape[0], g[x].shape[1], g.pick({1, 3}), g[x].shape[transposed ? 3 : 2]});
+    g.output(g.add(ops::MatMul{false, transposed}, {other, y}));
+    g.add(ops::MatMul{transposed, !transposed}, {x, y});
+  });
+}
+
 TEST_F(CpuFusion, RandomAttention) {
   for_random_graphs({Numerics::float32}, 12, [](RandomGraph& g) {
     const int64_t batch = g.between(1, 2);

@@ -2,46 +2,14 @@
 
 #include <algorithm>
 
+#include "backends/cpu/composed_moves.h"
+#include "backends/cpu/routines/elementwise.h"
 #include "backends/cpu/routines/product.h"
 #include "graph/fail.h"
 #include "graph/levers.h"
-#include "ops/movement.h"
 
 namespace veery::cpu {
 namespace {
-
-// Where an operand's elements lie in a dense tensor: the operand itself, or what it is a transpose
-// of.
-struct Layout {
-  ValueId stored;
-  std::vector<MoveAxis> axes;
-  const Node* transpose = nullptr;
-};
-
-Layout dense_layout(const Lowering& lowering, ValueId value) {
-  const Shape shape = lowering.shape(value);
-  Layout layout{value};
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const int64_t stride = shape.product(axis + 1, shape.rank());
-    layout.axes.push_back({shape[axis], stride, stride});
-  }
-  return layout;
-}
-
-// Attention splits its heads by transposes, which strides can do instead.
-Layout layout_before_transpose(Lowering& lowering, ValueId value) {
-  Layout dense = dense_layout(lowering, value);
-  const Node* node = lowering.node_of(value);
-  if (node == nullptr || node->op.as<ops::Transpose>() == nullptr || !is_on(Lever::transposes))
-    return dense;
-  std::vector<TensorView> outputs = lowering.plan().views(node->outputs);
-  const std::vector<Move> moves = node->op.moves({lowering.plan().views(node->inputs), outputs});
-  const auto same_place = [](const MoveAxis& a, const MoveAxis& b) {
-    return a.count == b.count && a.to_stride == b.to_stride;
-  };
-  if (moves.size() != 1 || !std::ranges::equal(moves[0].axes, dense.axes, same_place)) return dense;
-  return {node->inputs[0], moves[0].axes, node};
-}
 
 // An operand as lines of consecutive elements, for each matrix of the output.
 struct Matrices {
@@ -50,25 +18,65 @@ struct Matrices {
   bool lines_run_along_depth = true;
 };
 
-// Nothing unless one of the last two axes is consecutive.
-std::optional<Matrices> matrices_of(const Layout& layout, bool depth_is_last, const Shape& output) {
-  const auto rank = static_cast<int>(layout.axes.size());
-  const MoveAxis& depth = layout.axes[rank - (depth_is_last ? 1 : 2)];
-  const MoveAxis& other = layout.axes[rank - (depth_is_last ? 2 : 1)];
-  if (depth.from_stride != 1 && other.from_stride != 1) return std::nullopt;
-  const bool along_depth = depth.from_stride == 1;
-  Matrices matrices{{0}, along_depth ? other.from_stride : depth.from_stride, along_depth};
+// `layout` reads the operand from a plane. Nothing unless one of its last two axes is consecutive
+// there, and the other is evenly spaced.
+std::optional<Matrices> matrices_of(const Move& layout, const Shape& shape, bool depth_is_last,
+                                    const Shape& output) {
+  const int rank = shape.rank();
+  const int64_t width = shape[rank - 1];
+  const int64_t size = shape[rank - 2] * width;
+  const std::optional<Move> all =
+      composed(layout, {.axes = {{shape.element_count() / size, size, size},
+                                 {shape[rank - 2], width, width},
+                                 {width, 1, 1}}});
+  const auto is_inside = [&](const MoveAxis& axis) { return axis.to_stride < size; };
+  if (!all || std::ranges::count_if(all->axes, is_inside) != (width > 1) + (size > width))
+    return std::nullopt;
+  const auto stride = [&](bool last) {
+    return shape[rank - (last ? 1 : 2)] == 1
+               ? 1
+               : source_offset(layout, last ? 1 : width) - layout.from_offset;
+  };
+  const int64_t depth = stride(depth_is_last);
+  const int64_t other = stride(!depth_is_last);
+  if (std::min(depth, other) != 1) return std::nullopt;
+  // A single line may as well be dense, which lets it be read band by band.
+  const int64_t line_stride = shape[rank - (depth_is_last ? 2 : 1)] == 1 ? size : other;
+  Matrices matrices{{0}, depth == 1 ? line_stride : depth, depth == 1};
   for (int axis = 0; axis < output.rank() - 2; ++axis) {
     const int own = axis - (output.rank() - rank);
-    const int64_t stride =
-        own < 0 || layout.axes[own].count == 1 ? 0 : layout.axes[own].from_stride;
+    const int64_t step = own < 0 || shape[own] == 1 ? 0 : shape.product(own + 1, rank);
     std::vector<int64_t> longer;
     for (const int64_t offset : matrices.offsets) {
-      for (int64_t i = 0; i < output[axis]; ++i) longer.push_back(offset + i * stride);
+      for (int64_t i = 0; i < output[axis]; ++i) longer.push_back(offset + i * step);
     }
     matrices.offsets = std::move(longer);
   }
+  for (int64_t& offset : matrices.offsets) offset = source_offset(layout, offset);
   return matrices;
+}
+
+// Query heads that share a key head are one matrix with more rows.
+void merge_matrices(Matrices& a, Matrices& b, int64_t pixels) {
+  const auto count = std::ssize(b.offsets);
+  const int64_t group =
+      std::ranges::find_if(b.offsets, [&](int64_t offset) { return offset != b.offsets[0]; }) -
+      b.offsets.begin();
+  if (group == 1 || count % group != 0) return;
+  const int64_t rows = pixels / count;
+  Matrices merged_a{{}, rows == 1 ? a.offsets[1] - a.offsets[0] : a.line_stride};
+  std::vector<int64_t> merged_b;
+  for (int64_t i = 0; i < count; ++i) {
+    if (i % group == 0) {
+      merged_a.offsets.push_back(a.offsets[i]);
+      merged_b.push_back(b.offsets[i]);
+    }
+    if (b.offsets[i] != merged_b.back() ||
+        a.offsets[i] != merged_a.offsets.back() + i % group * rows * merged_a.line_stride)
+      return;
+  }
+  a = std::move(merged_a);
+  b.offsets = std::move(merged_b);
 }
 
 // The inputs are a, b and the optional bias.
@@ -145,29 +153,61 @@ class BatchedProduct final : public Product {
   size_t packing_offset_;
 };
 
-std::pair<PlaneId, Matrices> first_operand(Lowering& lowering, const Node& node,
-                                           const ops::MatMul& matmul, int64_t depth,
-                                           const Shape& batches) {
-  if (batches.rank() == 0) return {rows_of(lowering, node, matmul, depth), {{0}, depth}};
-  const Layout folded = layout_before_transpose(lowering, node.inputs[0]);
-  const std::optional<Matrices> matrices = matrices_of(folded, !matmul.transpose_a, batches);
-  if (matrices && matrices->lines_run_along_depth) {
-    if (folded.transpose != nullptr) lowering.credit({&folded.transpose, 1});
-    return {lowering.input(folded.stored), *matrices};
-  }
-  Layout rows = dense_layout(lowering, node.inputs[0]);
-  rows.axes.end()[-2].from_stride = depth;
-  return {rows_of(lowering, node, matmul, depth), matrices_of(rows, true, batches).value()};
+struct Stored {
+  PlaneId plane;
+  Matrices matrices;
+  PlaneId factor = kNoPlane;  // One float, by which the plane has yet to be multiplied.
+};
+
+bool only_scales(const Lowering& lowering, const Stage& stage) {
+  if (!stage.is_elementwise()) return false;
+  const PointwiseOp& op = stage.epilogue[0];
+  return op.kernel == lowering.kernels().pointwise.mul && is_unbounded(op.params.range) &&
+         op.a.is_full() && lowering.plane(stage.inputs[1]).bytes() == sizeof(float) &&
+         is_on(Lever::transposes);
 }
 
-std::pair<PlaneId, Matrices> second_operand(Lowering& lowering, const Node& node,
-                                            const ops::MatMul& matmul, const Shape& batches) {
-  Layout layout = layout_before_transpose(lowering, node.inputs[1]);
-  if (!matrices_of(layout, matmul.transpose_b, batches))
-    layout = dense_layout(lowering, node.inputs[1]);
-  if (layout.transpose != nullptr) lowering.credit({&layout.transpose, 1});
-  return {lowering.raw_input(layout.stored),
-          matrices_of(layout, matmul.transpose_b, batches).value()};
+// Attention splits and repeats its heads by copies, which strides can do instead. This finds the
+// earliest plane from which the operand can be read, if need be through one scaling.
+std::optional<Stored> find_stored(Lowering& lowering, PlaneId plane, const Shape& shape,
+                                  bool depth_is_last, const Shape& batches, bool is_first,
+                                  bool may_scale) {
+  std::optional<Stored> found;
+  std::optional<Move> layout = simplified({.axes = {{shape.element_count(), 1, 1}}});
+  std::vector<const Node*> skipped;
+  for (PlaneId factor = kNoPlane; layout;) {
+    std::optional<Matrices> matrices = matrices_of(*layout, shape, depth_is_last, batches);
+    if (matrices && (matrices->lines_run_along_depth || !is_first)) {
+      found = {plane, std::move(*matrices), factor};
+      lowering.credit(skipped);
+    }
+    const Stage* stage = lowering.producer(plane);
+    if (lowering.copy_that_makes(plane) != nullptr) {
+      layout = composed(stage->moves[0], *layout);
+      if (layout) layout = simplified(*layout);
+      plane = stage->inputs[stage->moves[0].input];
+    } else if (stage != nullptr && may_scale && factor == kNoPlane &&
+               only_scales(lowering, *stage)) {
+      plane = stage->inputs[0];
+      factor = stage->inputs[1];
+    } else {
+      break;
+    }
+    skipped.insert(skipped.end(), stage->nodes.begin(), stage->nodes.end());
+  }
+  return found;
+}
+
+Stored first_operand(Lowering& lowering, const Node& node, const ops::MatMul& matmul, int64_t depth,
+                     const Shape& batches) {
+  if (batches.rank() == 0) return {rows_of(lowering, node, matmul, depth), {{0}, depth}};
+  Shape shape = lowering.shape(node.inputs[0]);
+  std::optional<Stored> found = find_stored(lowering, lowering.input(node.inputs[0]), shape,
+                                            !matmul.transpose_a, batches, true, false);
+  if (found) return std::move(*found);
+  std::swap(shape[shape.rank() - 1], shape[shape.rank() - 2]);
+  const Move dense = simplified({.axes = {{shape.element_count(), 1, 1}}});
+  return {rows_of(lowering, node, matmul, depth), matrices_of(dense, shape, true, batches).value()};
 }
 
 }  // namespace
@@ -191,9 +231,21 @@ void lower_batched_product(Lowering& lowering, const Node& node, const ops::MatM
   // With one matrix b, all the rows of a are one matrix too.
   const Shape batches = b_shape.rank() > 2 ? lowering.shape(node.outputs[0]) : Shape{};
   const Plane output = lowering.plane_for(node.outputs[0]);
-  auto [a_plane, a] = first_operand(lowering, node, matmul, depth, batches);
-  auto [b_plane, b] = second_operand(lowering, node, matmul, batches);
-  std::vector<PlaneId> inputs{a_plane, b_plane};
+  Stored a = first_operand(lowering, node, matmul, depth, batches);
+  // While decoding, the query is far smaller than the keys, and so is the one to scale.
+  const Plane a_plane = lowering.plane(a.plane);
+  const bool may_scale = types.arithmetic == Arithmetic::floating &&
+                         a_plane.pixels * a_plane.channels < b_shape.element_count();
+  Stored b = find_stored(lowering, lowering.raw_input(node.inputs[1]), b_shape, matmul.transpose_b,
+                         batches, false, may_scale)
+                 .value();
+  if (b.factor != kNoPlane) {
+    const Shape shape{a_plane.pixels, a_plane.channels};
+    const PointwiseOp scale{"mul", lowering.kernels().pointwise.mul, 1.5, {.range = kUnbounded}};
+    a.plane = add_binary(lowering, scale, {a.plane, shape}, {b.factor, {}}, shape, sizeof(float));
+  }
+  merge_matrices(a.matrices, b.matrices, output.pixels);
+  std::vector<PlaneId> inputs{a.plane, b.plane};
   size_t bias_size = 0;
   if (node.input(2) != kNoValue) {
     inputs.push_back(lowering.raw_input(node.inputs[2]));
@@ -202,8 +254,8 @@ void lower_batched_product(Lowering& lowering, const Node& node, const ops::MatM
   const PackedMatrix matrix(lowering.kernels(),
                             {.columns = output.channels, .segment_length = depth}, types);
   auto routine = std::make_unique<BatchedProduct>(lowering.kernels(), matrix, output.pixels,
-                                                  std::move(a), std::move(b),
-                                                  lowering.plane(a_plane), matmul.clamp, bias_size);
+                                                  std::move(a.matrices), std::move(b.matrices),
+                                                  a_plane, matmul.clamp, bias_size);
   lowering.define(node.outputs[0], lowering.add(std::move(routine), std::move(inputs), output));
 }
 
