@@ -68,7 +68,7 @@ def test_a_failed_section_loses_nothing(tmp_path):
 
 def test_levers_name_known_models():
     known = {*data.suite(), *data.published(), *synthetic.MODELS}
-    for lever in (*levers.LEVERS, levers.EIGHT_BIT_DOT):
+    for lever in (*levers.LEVERS, levers.INTEGER_WINOGRAD, levers.EIGHT_BIT_DOT):
         assert set(lever.models.split()) <= known
 
 
