@@ -169,7 +169,7 @@ TEST_F(OpenClDriver, AFailureWhileCompilingIsABackendErrorAndIsNotRemembered) {
   EXPECT_THAT([] { spied(); }, ThrowsMessage<Error>(HasSubstr("not available now")));
 }
 
-TEST_F(OpenClDriver, ABuildFailureQuotesTheLog) {
+TEST_F(OpenClDriver, ABuildFailureHandsTheNodesOnAndQuotesTheLog) {
   Api api = spying_api();
   api.clBuildProgram = [](auto...) { return CL_BUILD_PROGRAM_FAILURE; };
   api.clGetProgramBuildInfo = [](cl_program, cl_device_id, cl_program_build_info, size_t size,
@@ -178,7 +178,12 @@ TEST_F(OpenClDriver, ABuildFailureQuotesTheLog) {
     std::copy_n("no\nway", size, static_cast<char*>(to));
     return CL_SUCCESS;
   };
-  EXPECT_THAT(compile_failure(spied(api)), ::testing::ContainsRegex("product.cl: no.+way$"));
+  Executor executor(compile_for(spied(api), graph));
+  for (const Placement& placement : executor.executable().schedules()[0].placements) {
+    EXPECT_EQ(placement.backend, "reference");
+    EXPECT_THAT(placement.reason, ::testing::ContainsRegex("^opencl: .*product.cl: no.+way$"));
+  }
+  expect_reference_outputs(graph, graph.run(executor));
 }
 
 TEST_F(OpenClDriver, KeepsToTheLimitsOfTheDevice) {
