@@ -64,6 +64,7 @@ class Model {
   const std::vector<Signature>& signatures() const;
 
   int subgraph_count() const;
+  Signature subgraph(int index) const;  // Its own inputs and outputs, with an empty key.
   std::vector<TensorInfo> tensors(int subgraph = 0) const;
   // The tensor's data, if the model holds it.
   std::optional<Tensor> constant(int index, int subgraph = 0) const;

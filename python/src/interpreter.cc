@@ -1,33 +1,15 @@
-// The methods of LiteRT's Interpreter that a program calls on every run, with LiteRT's order of
-// steps and its exception types. veery/interpreter.py adds the constructor and the details.
-#include <nanobind/stl/string.h>
+#include "interpreter.h"
+
 #include <nanobind/stl/vector.h>
 
-#include <optional>
+#include <cstring>
 
 #include "bindings.h"
-#include "network.h"
-#include "veery/error.h"
 
 namespace veery::python {
 namespace {
 
 using namespace nb::literals;
-
-[[noreturn]] void raise(PyObject* type, const std::string& message) {
-  PyErr_SetObject(type, to_text(message).ptr());
-  throw nb::python_error();
-}
-
-// LiteRT's exception type depends on the method, not on the cause.
-template <class Action>
-auto raising(PyObject* type, Action action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    raise(type, error.what());
-  }
-}
 
 std::optional<size_t> position_in(const std::vector<TensorInfo>& tensors, int index) {
   const auto found = std::ranges::find(tensors, index, &TensorInfo::index);
@@ -35,27 +17,98 @@ std::optional<size_t> position_in(const std::vector<TensorInfo>& tensors, int in
   return found - tensors.begin();
 }
 
-class Interpreter {
- public:
-  Interpreter(Model model, Options options)
-      : model_(std::move(model)), options_(std::move(options)) {
-    for (const TensorInfo& input : model_.inputs()) input_shapes_.push_back(input.shape);
-  }
+nb::object copy(const TensorView& tensor) {
+  nb::object array = copy_to_numpy(tensor);
+  return tensor.shape.rank() == 0 ? nb::object(array[nb::tuple()]) : array;
+}
 
-  void allocate_tensors() {
-    const auto turn = network().take_turn();
-    allocated_ = false;
-    raising(PyExc_RuntimeError, [&] {
-      for (size_t i = 0; i < input_shapes_.size(); ++i) session().resize_input(i, input_shapes_[i]);
-      session().prepare();
-    });
-    allocated_ = true;
-  }
+void require_shape(const TensorInfo& tensor, const Shape& shape, const Shape& given) {
+  if (given == shape) return;
+  raise(PyExc_ValueError,
+        "tensor '" + tensor.name + "' has shape " + to_string(shape) + ", not " + to_string(given));
+}
 
-  void resize(int index, const std::vector<int64_t>& dims, bool strict) {
-    const size_t position = input_position(index, PyExc_RuntimeError);
-    const TensorInfo& input = model_.inputs()[position];
-    const Shape shape = raising(PyExc_RuntimeError, [&] { return Shape(dims); });
+}  // namespace
+
+void raise(PyObject* type, const std::string& message) {
+  PyErr_SetObject(type, to_text(message).ptr());
+  throw nb::python_error();
+}
+
+Interpreter::Interpreter(Model model, Options options)
+    : model_(std::move(model)), options_(std::move(options)) {
+  for (const TensorInfo& input : model_.inputs()) input_shapes_.push_back(input.shape);
+}
+
+// On first use, because LiteRT's constructor accepts a model that it cannot run.
+Session& Interpreter::compiled() {
+  if (!main_) main_.emplace(compile(model_, options_));
+  return *main_;
+}
+
+Session& Interpreter::session_of(const Signature& signature) {
+  const auto found = signatures_.find(&signature);
+  if (found != signatures_.end()) return found->second;
+  return signatures_.emplace(&signature, compiled().signature(signature.key)).first->second;
+}
+
+Session* Interpreter::allocated(int subgraph) {
+  if (subgraph == 0) return allocated_ ? &compiled() : nullptr;
+  for (auto& [signature, session] : signatures_) {
+    if (signature->subgraph == subgraph) return &session;
+  }
+  return nullptr;
+}
+
+Session& Interpreter::require_allocated(PyObject* error_type, int subgraph) {
+  if (Session* session = allocated(subgraph)) return *session;
+  raise(error_type, subgraph == 0 ? "the tensors have no memory: call allocate_tensors() first"
+                                  : "subgraph " + std::to_string(subgraph) +
+                                        " has no memory until a signature of its own is called");
+}
+
+void Interpreter::require_no_views() const {
+  if (views_ == 0) return;
+  raise(PyExc_RuntimeError,
+        "an array from tensor() still refers to the interpreter's memory: keep the function that "
+        "tensor() returns, not the array or a slice of it");
+}
+
+void Interpreter::request_shape(size_t input, const Shape& shape) {
+  if (shape == input_shapes_[input]) return;
+  allocated_ = false;
+  input_shapes_[input] = shape;
+}
+
+void Interpreter::allocate() {
+  if (allocated_) return;
+  Session& session = compiled();
+  for (size_t i = 0; i < input_shapes_.size(); ++i) session.resize_input(i, input_shapes_[i]);
+  session.prepare();
+  session.reset_variable_tensors();
+  allocated_ = true;
+}
+
+void Interpreter::allocate_tensors() {
+  const std::unique_lock turn(turn_);
+  require_no_views();
+  raising(PyExc_RuntimeError, [&] { allocate(); });
+}
+
+void Interpreter::resize(int index, const std::vector<int64_t>& dims, bool strict) {
+  const std::unique_lock turn(turn_);
+  require_no_views();
+  raising(PyExc_RuntimeError, [&] {
+    const Shape shape(dims);
+    const std::string tensor = "tensor " + std::to_string(index);
+    if (model_.constant(index)) raise(PyExc_RuntimeError, tensor + " is a constant");
+    if (std::ranges::any_of(dims, [](int64_t dim) { return dim < 0; })) {
+      raise(PyExc_RuntimeError, tensor + " cannot have shape " + to_string(shape));
+    }
+    // Programs resize outputs too. As in LiteRT, their shapes follow from the inputs' anyway.
+    const auto position = position_in(model_.inputs(), index);
+    if (!position) return;
+    const TensorInfo& input = model_.inputs()[*position];
     const auto allows = [](int64_t declared, int64_t dim) {
       return declared < 0 || declared == dim;
     };
@@ -64,103 +117,119 @@ class Interpreter {
                                     to_string(Shape(input.shape_signature)) + ", so input '" +
                                     input.name + "' cannot become " + to_string(shape));
     }
-    if (shape != input_shapes_[position]) allocated_ = false;
-    input_shapes_[position] = shape;
-  }
+    request_shape(*position, shape);
+  });
+}
 
-  void set_tensor(int index, nb::handle value) {
-    const size_t position = input_position(index, PyExc_ValueError);
-    const TensorInfo& input = model_.inputs()[position];
-    raising(PyExc_ValueError, [&] {
+void Interpreter::set_tensor(int index, nb::handle value) {
+  raising(PyExc_ValueError, [&] {
+    if (const auto position = position_in(model_.inputs(), index)) {
+      const TensorInfo& input = model_.inputs()[*position];
       const InputArray array(value, input);
-      const auto turn = take_turn(PyExc_ValueError);
-      if (array.view().shape != input_shapes_[position]) {
-        raise(PyExc_ValueError, "input '" + input.name + "' has shape " +
-                                    to_string(input_shapes_[position]) + ", not " +
-                                    to_string(array.view().shape));
-      }
-      session().set_input(position, array.view());
-    });
-  }
-
-  void invoke() {
-    const auto turn = take_turn(PyExc_RuntimeError);
-    raising(PyExc_RuntimeError, [&] {
-      const nb::gil_scoped_release release;
-      session().run();
-    });
-  }
-
-  nb::object get_tensor(int index, int subgraph) {
-    return raising(PyExc_ValueError, [&] {
-      const auto output = subgraph == 0 ? position_in(model_.outputs(), index) : std::nullopt;
-      if (!output || !allocated_) {
-        if (const auto constant = model_.constant(index, subgraph)) return copy(constant->view());
-      }
-      if (subgraph != 0) raise(PyExc_ValueError, "outside subgraph 0, only constants can be read");
-      const auto turn = take_turn(PyExc_ValueError);
-      return copy(output ? session().output(*output) : session().tensor(index));
-    });
-  }
-
-  void reset_all_variables() {
-    if (!network_) return;
-    const auto turn = network_->take_turn();
-    raising(PyExc_RuntimeError, [&] { session().reset_state(); });
-  }
-
-  // The shape that a tensor of the main graph has now, where that is known.
-  nb::tuple current_shape(const TensorInfo& tensor) {
-    if (const auto input = position_in(model_.inputs(), tensor.index)) {
-      return to_tuple(input_shapes_[*input]);
+      const std::unique_lock turn(turn_);
+      Session& session = require_allocated(PyExc_ValueError);
+      require_shape(input, input_shapes_[*position], array.view().shape);
+      session.set_input(*position, array.view());
+      return;
     }
-    if (!allocated_) return to_tuple(tensor.shape);
-    const auto turn = network_->take_turn();
-    try {
-      return to_tuple(session().tensor(tensor.index).shape);
-    } catch (const Error&) {
-      return to_tuple(tensor.shape);  // A constant, or a tensor that no run has kept.
+    const auto position = position_in(model_.outputs(), index);
+    if (!position || model_.outputs()[*position].type.dtype == DType::string) {
+      raise(PyExc_ValueError,
+            "tensor " + std::to_string(index) + " is neither an input nor a numeric output");
     }
-  }
+    const TensorInfo& output = model_.outputs()[*position];
+    const InputArray array(value, output, "output");
+    const std::unique_lock turn(turn_);
+    const TensorView memory = require_allocated(PyExc_ValueError).output(*position);
+    require_shape(output, memory.shape, array.view().shape);
+    std::memmove(memory.data, array.view().data, memory.byte_size());
+  });
+}
 
-  // Compiles on first use: LiteRT's constructor accepts a model that it cannot run.
-  Network& network() {
-    if (network_) return *network_;
-    const Program program = raising(PyExc_RuntimeError, [&] {
+void Interpreter::invoke() {
+  const std::unique_lock turn(turn_);
+  require_no_views();
+  Session& session = require_allocated(PyExc_RuntimeError);
+  raising(PyExc_RuntimeError, [&] {
+    const nb::gil_scoped_release release;
+    session.run();
+  });
+}
+
+std::vector<nb::object> Interpreter::run(const Signature& signature,
+                                         const std::vector<InputArray>& inputs) {
+  const std::unique_lock turn(turn_);
+  require_no_views();
+  return raising(PyExc_RuntimeError, [&] {
+    Session& session = session_of(signature);
+    if (signature.subgraph == 0) {
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        const auto position = position_in(model_.inputs(), signature.inputs[i].index);
+        if (position) request_shape(*position, inputs[i].view().shape);
+      }
+      allocate();
+    }
+    {
       const nb::gil_scoped_release release;
-      return Program(model_, options_);
-    });
-    if (!network_) raising(PyExc_RuntimeError, [&] { network_.emplace(program); });
-    return *network_;
-  }
+      for (size_t i = 0; i < inputs.size(); ++i) session.set_input(i, inputs[i].view());
+      session.run();
+    }
+    std::vector<nb::object> outputs(signature.outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = copy(session.output(i));
+    return outputs;
+  });
+}
 
- private:
-  Session& session() { return network_->session(); }
+nb::object Interpreter::get_tensor(int index, int subgraph) {
+  const std::unique_lock turn(turn_);
+  return raising(PyExc_ValueError, [&] {
+    if (const auto constant = model_.constant(index, subgraph)) return copy(constant->view());
+    Session& session = require_allocated(PyExc_ValueError, subgraph);
+    if (const auto held = session.held_tensor(index)) return copy(*held);
+    return copy([&] {
+      const nb::gil_scoped_release release;
+      return session.tensor(index);
+    }());
+  });
+}
 
-  static nb::object copy(const TensorView& tensor) {
-    nb::object array = copy_to_numpy(tensor);
-    return tensor.shape.rank() == 0 ? nb::object(array[nb::tuple()]) : array;
-  }
-
-  size_t input_position(int index, PyObject* error_type) const {
+nb::object Interpreter::view(int index) {
+  const std::unique_lock turn(turn_);
+  return raising(PyExc_ValueError, [&] {
+    if (const auto constant = model_.constant(index)) {
+      nb::object array = copy_to_numpy(constant->view());
+      array.attr("setflags")("write"_a = false);  // Packed weights would not follow a write.
+      return constant->view().shape.rank() == 0 ? nb::object(array[nb::tuple()]) : array;
+    }
+    Session& session = require_allocated(PyExc_ValueError);
     const auto position = position_in(model_.inputs(), index);
-    if (!position) raise(error_type, "tensor " + std::to_string(index) + " is not an input");
-    return *position;
-  }
+    const TensorView tensor = position ? session.input(*position) : session.tensor(index);
+    if (tensor.dtype() == DType::string) {
+      raise(PyExc_ValueError, "strings have no view; use get_tensor() and set_tensor()");
+    }
+    if (tensor.shape.rank() == 0) return copy(tensor);
+    nb::capsule owner(nb::find(this).release().ptr(), [](void* held) noexcept {
+      const nb::object self = nb::steal(static_cast<PyObject*>(held));
+      --nb::inst_ptr<Interpreter>(self)->views_;
+    });
+    ++views_;
+    return view_as_numpy(tensor, std::move(owner));
+  });
+}
 
-  std::unique_lock<Turn> take_turn(PyObject* error_type) const {
-    if (!allocated_) raise(error_type, "the tensors have no memory: call allocate_tensors() first");
-    return network_->take_turn();
-  }
+void Interpreter::reset_all_variables() {
+  const std::unique_lock turn(turn_);
+  if (main_) main_->reset_variable_tensors();
+}
 
-  const Model model_;
-  const Options options_;
-  std::vector<Shape> input_shapes_;
-  std::optional<Network> network_;
-  bool allocated_ = false;
-};
-
-}  // namespace
+nb::tuple Interpreter::current_shape(const TensorInfo& tensor, int subgraph) {
+  const std::unique_lock turn(turn_);
+  const auto input = subgraph == 0 ? position_in(model_.inputs(), tensor.index) : std::nullopt;
+  if (input) return to_tuple(input_shapes_[*input]);
+  Session* session = allocated(subgraph);
+  const auto shape = session != nullptr ? session->shape(tensor.index) : std::nullopt;
+  return to_tuple(shape.value_or(tensor.shape));
+}
 
 void bind_interpreter(nb::module_& module) {
   nb::class_<Interpreter>(module, "Interpreter")
@@ -170,9 +239,10 @@ void bind_interpreter(nb::module_& module) {
       .def("invoke", &Interpreter::invoke)
       .def("get_tensor", &Interpreter::get_tensor, "tensor_index"_a, "subgraph_index"_a = 0)
       .def("reset_all_variables", &Interpreter::reset_all_variables)
+      .def("_view", &Interpreter::view)
       .def("_resize", &Interpreter::resize)
-      .def("_current_shape", &Interpreter::current_shape)
-      .def("_network", &Interpreter::network, nb::rv_policy::reference_internal);
+      .def("_current_shape", &Interpreter::current_shape);
+  bind_signature_runner(module);
 }
 
 }  // namespace veery::python

@@ -1,5 +1,6 @@
 #include "network.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -19,31 +20,20 @@ namespace {
 
 }  // namespace
 
-void Turn::lock() {
-  if (holder_.load(std::memory_order_relaxed) == std::this_thread::get_id()) {
-    throw Error(ErrorKind::invalid_argument,
-                "a network cannot be used from inside its own run; use a clone()");
-  }
-  if (!mutex_.try_lock()) {
-    const nb::gil_scoped_release release;
-    mutex_.lock();
-  }
-  holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
-}
-
-void Turn::unlock() {
-  holder_.store({}, std::memory_order_relaxed);
-  mutex_.unlock();
-}
-
-Network::Network(const Program& program)
-    : program_(program), session_(program), turn_(std::make_shared<Turn>()) {}
+Network::Network(const Program& program, bool real_values, nb::object load)
+    : program_(program),
+      session_(program),
+      turn_(std::make_shared<Turn>()),
+      real_values_(real_values),
+      load_(std::move(load)) {}
 
 Network::Network(const Network& parent, const std::string& key)
     : program_(parent.program_),
       session_(parent.session_.signature(key)),
       turn_(parent.turn_),
-      key_(key) {}
+      key_(key),
+      real_values_(parent.real_values_),
+      load_(parent.load_) {}
 
 Network Network::signature(const std::string& key) const {
   const auto turn = take_turn();
@@ -51,11 +41,9 @@ Network Network::signature(const std::string& key) const {
 }
 
 Network Network::clone() const {
-  Network fresh(program_);
+  Network fresh(program_, real_values_, load_);
   return key_ ? fresh.signature(*key_) : std::move(fresh);
 }
-
-std::unique_lock<Turn> Network::take_turn() const { return std::unique_lock(*turn_); }
 
 size_t Network::position_of(std::string_view name) const {
   const std::vector<TensorInfo>& inputs = session_.inputs();
@@ -86,12 +74,29 @@ std::vector<InputArray> Network::gather(const nb::args& positional, const nb::kw
   }
   std::vector<InputArray> values;
   values.reserve(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) values.emplace_back(given[i], inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    values.emplace_back(given[i], inputs[i], "input", real_values_ && inputs[i].type.quantized());
+  }
   return values;
 }
 
 void Network::set_inputs(const std::vector<InputArray>& values) {
-  for (size_t i = 0; i < values.size(); ++i) session_.set_input(i, values[i].view());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const TensorView& value = values[i].view();
+    if (value.dtype() == session_.inputs()[i].type.dtype) {
+      session_.set_input(i, value);
+    } else {
+      session_.resize_input(i, value.shape);
+      assign_real_values(session_.input(i), value.as<const float>());
+    }
+  }
+}
+
+nb::object Network::output(size_t position) {
+  const TensorView tensor = session_.output(position);
+  if (!real_values_ || !tensor.type->quantized()) return copy_to_numpy(tensor);
+  std::vector<float> values = real_values(tensor);
+  return copy_to_numpy({&real_type(), tensor.shape, values.data()});
 }
 
 nb::object Network::call(const nb::args& positional, const nb::kwargs& named) {
@@ -103,9 +108,9 @@ nb::object Network::call(const nb::args& positional, const nb::kwargs& named) {
     session_.run();
   }
   const size_t count = session_.outputs().size();
-  if (count == 1) return copy_to_numpy(session_.output(0));
+  if (count == 1) return output(0);
   nb::list outputs;
-  for (size_t i = 0; i < count; ++i) outputs.append(copy_to_numpy(session_.output(i)));
+  for (size_t i = 0; i < count; ++i) outputs.append(output(i));
   return nb::tuple(outputs);
 }
 
@@ -118,16 +123,51 @@ std::vector<StepProfile> Network::profile(const nb::args& positional, const nb::
   return session_.profile();
 }
 
+nb::list Network::output_shapes(const std::vector<std::vector<int64_t>>& input_shapes) {
+  if (input_shapes.size() != session_.inputs().size()) {
+    refuse_call("got " + std::to_string(input_shapes.size()) + " shapes", session_.inputs());
+  }
+  const auto turn = take_turn();
+  for (size_t i = 0; i < input_shapes.size(); ++i) session_.resize_input(i, Shape(input_shapes[i]));
+  session_.prepare();
+  nb::list shapes;
+  for (size_t i = 0; i < session_.outputs().size(); ++i) {
+    shapes.append(to_tuple(session_.output(i).shape));
+  }
+  return shapes;
+}
+
+nb::object Network::labels() {
+  if (labels_) return labels_;
+  nb::list labels;
+  const Metadata metadata = program_.model().metadata();
+  for (const TensorMetadata& output : metadata.outputs) {
+    if (labels.size() == 0) labels = to_texts(output.labels);
+  }
+  return labels_ = nb::tuple(labels);
+}
+
+nb::tuple Network::reduce() const {
+  const nb::object partial = nb::module_::import_("functools").attr("partial");
+  return nb::make_tuple(partial(load_, nb::arg("signature") = key_),
+                        nb::make_tuple(program_.model()));
+}
+
 void bind_network(nb::module_& module) {
-  nb::class_<Network>(module, "Network", "A compiled model, callable on numpy arrays.")
+  nb::class_<Network> network(module, "Network", "A compiled model, callable on numpy arrays.");
+  bind_bound_arrays(module, network);
+  network
       .def("__init__",
-           [](Network* self, const Model& model, const Options& options) {
-             const nb::gil_scoped_release release;
-             new (self) Network(Program(model, options));
+           [](Network* self, const Model& model, const Options& options, bool real_values,
+              nb::object load) {
+             new (self) Network(compile(model, options), real_values, std::move(load));
            })
+      .def("__reduce__", &Network::reduce)
       .def("__call__", &Network::call, "Returns the one output, or a tuple of several.")
       .def("profile", &Network::profile,
            "Runs once, on these inputs or the last, timing each step.")
+      .def("output_shapes", &Network::output_shapes, nb::arg("input_shapes"),
+           "What these inputs would give. A shape that depends on data needs a run.")
       .def("signature", &Network::signature, nb::arg("key"),
            "One of the model's signatures. It shares this network's variables.")
       .def("clone", &Network::clone, "A network with the same weights and fresh state.")
@@ -141,6 +181,10 @@ void bind_network(nb::module_& module) {
             self.session().reset_state();
           },
           "Returns variables and all other state to what a new network has.")
+      .def(
+          "cancel", [](Network& self) { self.session().cancel(); },
+          "Ends the call that another thread is making, if any, with CancelledError.")
+      .def_prop_ro("labels", &Network::labels, "The class names in the model's metadata, if any.")
       .def_prop_ro("inputs", [](Network& self) { return self.session().inputs(); })
       .def_prop_ro("outputs", [](Network& self) { return self.session().outputs(); })
       .def_prop_ro("model", [](const Network& self) { return self.program().model(); });

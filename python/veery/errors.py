@@ -23,3 +23,7 @@ class LimitError(Error, RuntimeError):
 
 class BackendError(Error, RuntimeError):
     """A backend failed."""
+
+
+class CancelledError(Error, RuntimeError):
+    """`Network.cancel` ended the call."""

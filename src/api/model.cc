@@ -41,10 +41,8 @@ std::vector<OperatorInfo> operators_from_nodes(const Graph& graph) {
 
 Model::Model(Module module) {
   check_structure(module);
-  const Graph& graph = module.graphs[0];
-  main_ = std::make_shared<Signature>(
-      Signature{"", 0, infos(graph, graph.inputs), infos(graph, graph.outputs)});
   module_ = std::make_shared<Module>(std::move(module));
+  main_ = std::make_shared<Signature>(subgraph(0));
 }
 
 Model::Model(tflite::Imported imported, const LoadOptions& options)
@@ -94,6 +92,11 @@ std::vector<std::byte> Model::content() const {
 const std::vector<Signature>& Model::signatures() const { return module_->signatures; }
 
 int Model::subgraph_count() const { return static_cast<int>(module_->graphs.size()); }
+
+Signature Model::subgraph(int index) const {
+  const Graph& graph = subgraph_of(*module_, index);
+  return {"", index, infos(graph, graph.inputs), infos(graph, graph.outputs)};
+}
 
 std::vector<TensorInfo> Model::tensors(int subgraph) const {
   const Graph& graph = subgraph_of(*module_, subgraph);

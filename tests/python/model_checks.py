@@ -113,5 +113,7 @@ def assert_series_agrees(path, series):
     assert oracle.excess(outputs) <= 1
     assert oracle.excess([np.zeros_like(output) for output in outputs]) > 1
     interpreter.reset_all_variables()
+    if any(tensor["dtype"] is np.object_ for tensor in interpreter.get_tensor_details()):
+        interpreter = veery.Interpreter(path)  # As in LiteRT, resource variables outlast a reset.
     np.testing.assert_equal(series.play(interpreter, oracle.inputs), outputs)
     return outputs

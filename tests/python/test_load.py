@@ -1,3 +1,5 @@
+import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -122,3 +124,76 @@ def test_profile_and_placements_speak_of_the_files_operators(monkeypatch):
     steps = network.profile(A, B)
     assert [step.operators for step in steps] == [["SUB (operator 0)"], ["MUL (operator 1)"]]
     assert "backend='reference'" in repr(steps[0])
+
+
+def test_takes_a_tensor_that_only_speaks_dlpack(network):
+    class Foreign:
+        __dlpack__, __dlpack_device__ = A.T.copy().T.__dlpack__, A.__dlpack_device__
+
+    assert_array_equal(np.from_dlpack(network(Foreign(), B)), EXPECTED)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+def test_real_values_cross_on_request(dtype):
+    scale = tiny_models.schema.QuantizationParametersT(scale=[0.5], zeroPoint=[3])
+    content = tiny_models.identity([-1], dtype, quantization=scale)
+    network = veery.load(content, real_values=True).clone()
+    stored, top = np.array([0, 3, 8], dtype), (np.iinfo(dtype).max - 3) / 2
+    assert_array_equal(network(stored), np.float32([-1.5, 0, 2.5]), strict=True)
+    assert network(np.float32([-1.4, 0.2, 2.4, 1e9])).tolist() == [-1.5, 0, 2.5, top]
+    assert_array_equal(veery.load(content)(stored), stored, strict=True)
+    with pytest.raises(veery.InvalidArgumentError, match="not float32"):
+        veery.load(content)(np.float32([1]))
+
+
+def test_labels_come_from_metadata(network):
+    assert network.labels == ()
+    listener = veery.load(data.model("yamnet_i8"))
+    assert listener.labels[listener(np.zeros(15600, np.float32)).argmax()] == "Silence"
+    assert listener.model.metadata().inputs[0].sample_rate == 16000
+
+
+def test_stated_shapes_are_checked_on_request():
+    tensors = [tiny_models.tensor("x", [3]), tiny_models.tensor("y", [1, 3])]
+    content = tiny_models.build(tensors, [("ABS", [0], [1])], [0], [1])
+    assert veery.load(content, check_shapes="ignoring_ones")(A[0]).shape == (3,)
+    with pytest.raises(veery.InvalidModelError, match=r"\[1, 3\]"):
+        veery.load(content, check_shapes="exact")
+
+
+def test_other_threads_run_during_a_call_and_can_cancel_it():
+    network = veery.load(data.model("mobilenet_v2_224_u8"), backends=["reference"])
+    done = threading.Event()
+
+    def cancel():
+        while not done.wait(0.001):
+            network.cancel()
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(cancel)
+        try:
+            with pytest.raises(veery.CancelledError):
+                network(np.zeros((1, 224, 224, 3), np.uint8))
+        finally:
+            done.set()
+
+
+def test_a_pickled_model_needs_no_file(save):
+    path = save("model.tflite", tiny_models.arithmetic())
+    pickled = pickle.dumps(veery.Model.load(path))
+    path.unlink()
+    assert_array_equal(veery.load(pickle.loads(pickled))(A, B), EXPECTED)
+
+
+def test_a_model_whose_file_has_changed_does_not_pickle(save):
+    model = veery.Model.load(save("model.tflite", tiny_models.DEMO.read_bytes()))
+    save("model.tflite", tiny_models.arithmetic())
+    with pytest.raises(veery.Error, match="changed"):
+        pickle.dumps(model)
+
+
+def test_a_pickled_network_keeps_its_settings():
+    network = veery.load(tiny_models.two_signatures(), backends=["reference"]).signature("spread")
+    twin = pickle.loads(pickle.dumps(network))
+    assert {placement.backend for placement in twin.placements()} == {"reference"}
+    assert [y.tolist() for y in twin(a=-A[0], b=-A[1], c=-A[2])] == A[[1, 2, 0]].tolist()

@@ -12,7 +12,6 @@ LAYERS = {
     "integer_lstm": lambda g: recurrent.integer_lstm(g, "LSTM", False, False),
     "rnn": lambda g: recurrent.rnn(g, "RNN", "dynamic"),
     "svdf": lambda g: recurrent.svdf(g, "integer"),
-    "random": lambda g: random_numbers.seeded(g, "RANDOM_UNIFORM"),
 }
 
 
@@ -36,6 +35,17 @@ def test_state_lasts_until_a_reset(layer, backend):
     assert not np.array_equal(first[0], second[0])
     interpreter.reset_all_variables()
     np.testing.assert_equal(litert.run(interpreter, calls), [first, second])
+
+
+def test_only_a_reset_of_all_state_restarts_random_numbers():
+    random_numbers.seeded(g := graph(), "RANDOM_UNIFORM")
+    [call], interpreter, network = g.draw_calls()[:1], interpreter_of(g), veery.load(g.content())
+    [first] = litert.run(interpreter, [call])
+    interpreter.reset_all_variables()
+    assert not np.array_equal(litert.run(interpreter, [call])[0][0], first[0])
+    for _ in range(2):
+        np.testing.assert_equal(network(*call), first[0])
+        network.reset_state()
 
 
 def rnn(g, batch=2):

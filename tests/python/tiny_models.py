@@ -71,6 +71,26 @@ def arithmetic():
     return build(tensors, operators, [0, 1], [4], [np.float32([1, 2, 3])], [signature])
 
 
+def two_signatures():
+    """`arithmetic`, and "spread": z, y, x = |c|, |b|, |a|, in another order than its subgraph's."""
+    model = schema.ModelT.InitFromPackedBuf(arithmetic())
+    model.operatorCodes.append(schema.OperatorCodeT(101, builtinCode=schema.BuiltinOperator.ABS))
+    model.subgraphs.append(
+        schema.SubGraphT(
+            tensors=[tensor(f"t{index}", [index % 3 + 1]) for index in range(6)],
+            inputs=[1, 0, 2],
+            outputs=[3, 5, 4],
+            operators=[schema.OperatorT(2, [index], [index + 3]) for index in range(3)],
+        )
+    )
+    inputs, outputs = (
+        [schema.TensorMapT(name, index) for name, index in indices.items()]
+        for indices in ({"c": 0, "a": 2, "b": 1}, {"y": 4, "z": 3, "x": 5})
+    )
+    model.signatureDefs.append(schema.SignatureDefT(inputs, outputs, "spread", subgraphIndex=1))
+    return flatbuffer.pack(model)
+
+
 def unsupported():
     operators = [("FirstUnknown", [0], [1]), ("SecondUnknown", [1], [2])]
     return build([tensor(name, [2]) for name in "xyz"], operators, [0], [2])
