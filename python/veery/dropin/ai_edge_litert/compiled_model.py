@@ -1,0 +1,1 @@
+from veery.compiled_model import *  # noqa: F403

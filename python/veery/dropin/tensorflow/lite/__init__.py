@@ -1,0 +1,5 @@
+from veery.interpreter import Interpreter
+
+from . import experimental
+
+__all__ = ["Interpreter", "experimental"]

@@ -1,0 +1,1 @@
+from veery.interpreter import *  # noqa: F403
