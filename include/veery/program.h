@@ -15,7 +15,8 @@
 
 namespace veery {
 class Executable;
-}
+struct ChosenBackends;
+}  // namespace veery
 
 #pragma GCC visibility push(default)
 namespace veery {
@@ -85,6 +86,7 @@ class Program {
  public:
   // Throws one error that lists all operators that cannot run.
   explicit Program(const Model& model, const Options& options = {});
+  Program(const Model& model, ChosenBackends&& chosen);  // Internal, like its argument.
 
   // Asks each backend about each operator, without reading weights or compiling. It also answers
   // for a model that the constructor refuses.

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
-#include <variant>
 
 #include "api/built_in_backends.h"
+#include "backends/plugin/library.h"
+#include "backends/plugin/plugin_backend.h"
 #include "graph/fail.h"
 
 namespace veery {
@@ -18,6 +19,7 @@ class AbsentBackend final : public Backend {
   AbsentBackend(std::string name, std::string reason)
       : name_(std::move(name)), reason_(std::move(reason)) {}
 
+  const std::string& reason() const { return reason_; }
   std::string_view name() const override { return name_; }
   bool offers(Precision /*precision*/) const override { return false; }
   std::optional<std::string> refusal(const Graph& /*graph*/, const Node& /*node*/) const override {
@@ -50,44 +52,60 @@ bool has(const Backends& backends, std::string_view name) {
   return std::ranges::count(backends, name, &Backend::name) > 0;
 }
 
-Backends load_plugins(const Options& options) {
-  require_supported(options.plugins.empty(), "plugins are not supported");
-  return {};
-}
-
-// The backend, or why it is absent.
-std::variant<std::unique_ptr<const Backend>, std::string> try_built_in(std::string_view name,
-                                                                       const Options& options) {
+template <class Make>
+std::unique_ptr<const Backend> made_or_absent(std::string_view name, const Make& make) {
   try {
-    return make_built_in_backend(name, options);
+    return make();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::invalid_argument) throw;
-    return error.what();
+    return std::make_unique<AbsentBackend>(std::string(name), error.what());
   }
 }
 
-std::unique_ptr<const Backend> built_in_or_absent(const std::string& name, const Options& options) {
-  auto made = try_built_in(name, options);
-  const auto* absence = std::get_if<std::string>(&made);
-  if (absence == nullptr) return std::get<0>(std::move(made));
-  if (options.strict) fail(ErrorKind::backend, "backend '{}' is absent: {}", name, *absence);
-  return std::make_unique<AbsentBackend>(name, *absence);
+std::optional<std::string> absence_of(const Backend& backend) {
+  const auto* absent = dynamic_cast<const AbsentBackend*>(&backend);
+  return absent != nullptr ? std::optional(absent->reason()) : std::nullopt;
+}
+
+std::unique_ptr<const Backend> built_in(std::string_view name, const Options& options) {
+  return made_or_absent(name, [&] { return make_built_in_backend(name, options); });
+}
+
+Backends load_plugins(const Options& options) {
+  // Placements and profiles use these two as they would a backend's name.
+  std::vector<std::string_view> taken = built_in_backend_names();
+  taken.insert(taken.end(), {"none", "caller"});
+  Backends plugins;
+  for (const std::filesystem::path& path : options.plugins) {
+    const auto library = plugin::load_library(path);
+    const std::string_view name = library->name;
+    if (std::ranges::count(taken, name) > 0 || has(plugins, name)) {
+      fail(ErrorKind::invalid_argument, "cannot load plugin '{}': the name '{}' is taken",
+           path.string(), name);
+    }
+    plugins.push_back(made_or_absent(name, [&] { return make_plugin_backend(library); }));
+  }
+  return plugins;
 }
 
 }  // namespace
 
-ChosenBackends choose_backends(const Options& options) {
+ChosenBackends choose_backends(const Options& options, Backends supplied) {
   if (options.threads < 1 || options.threads > kMaxThreads) {
     fail(ErrorKind::invalid_argument, "the number of threads must be from 1 to {}, not {}",
          kMaxThreads, options.threads);
   }
   ChosenBackends chosen{.options = options, .others = load_plugins(options)};
   auto& [complete, preferred, others] = chosen;
+  std::ranges::move(supplied, std::back_inserter(others));
   if (options.backends.empty()) complete.backends = default_backends(others);
   std::vector<std::string> order = complete.backends;
   order.emplace_back("reference");
   const auto make = [&](const std::string& name) {
-    if (!has(chosen.others, name)) chosen.others.push_back(built_in_or_absent(name, options));
+    if (!has(chosen.others, name)) chosen.others.push_back(built_in(name, options));
+    const auto absence = absence_of(**std::ranges::find(chosen.others, name, &Backend::name));
+    if (absence && options.strict)
+      fail(ErrorKind::backend, "backend '{}' is absent: {}", name, *absence);
   };
   std::ranges::for_each(order, make);
   for (const Hint& hint : options.hints) make(hint.backend);
@@ -103,13 +121,11 @@ ChosenBackends choose_backends(const Options& options) {
 
 std::vector<BackendStatus> list_backends(const Options& options) {
   std::vector<BackendStatus> all;
-  for (const std::string_view name : {"cpu", "reference"}) {
-    all.push_back({std::string(name), std::nullopt});
-    const auto made = try_built_in(name, options);
-    if (const auto* absence = std::get_if<std::string>(&made)) all.back().absence = *absence;
+  for (const std::string_view name : built_in_backend_names()) {
+    all.push_back({std::string(name), absence_of(*built_in(name, options))});
   }
   for (const auto& plugin : load_plugins(options))
-    all.push_back({std::string(plugin->name()), std::nullopt});
+    all.push_back({std::string(plugin->name()), absence_of(*plugin)});
   return all;
 }
 

@@ -12,6 +12,7 @@ struct ChosenBackends {
 };
 
 // One that is absent refuses every node and says why, unless the options are strict.
-ChosenBackends choose_backends(const Options& options);
+// `supplied` ones count as plugins.
+ChosenBackends choose_backends(const Options& options, Backends supplied = {});
 
 }  // namespace veery

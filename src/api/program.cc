@@ -7,17 +7,20 @@
 
 namespace veery {
 
-Program::Program(const Model& model, const Options& options) : model_(model) {
-  ChosenBackends chosen = choose_backends(options);
+Program::Program(const Model& model, const Options& options)
+    : Program(model, choose_backends(options)) {}
+
+Program::Program(const Model& model, ChosenBackends&& chosen) : model_(model) {
+  const Options& options = chosen.options;
   const auto offers = [&](const auto& backend) { return backend->offers(options.precision); };
   require_supported(
       std::ranges::any_of(chosen.preferred, offers) || std::ranges::any_of(chosen.others, offers),
       "no chosen backend has that precision: {}",
       options.precision == Precision::bfloat16
           ? "bfloat16 needs a processor with AVX-512 BF16"
-          : "float16 needs an Arm processor or an OpenCL device with half-precision arithmetic");
-  executable_ = std::make_shared<Executable>(*model.module_, std::move(chosen.preferred),
-                                             chosen.options, std::move(chosen.others));
+          : "float16 needs an Arm processor with half-precision arithmetic, or the opencl backend");
+  executable_ = std::make_shared<Executable>(*model.module_, std::move(chosen.preferred), options,
+                                             std::move(chosen.others));
 }
 
 std::vector<Support> Program::support(const Model& model, const Options& options) {
