@@ -53,8 +53,8 @@ Owned<cl_program> Device::build(const KernelName& name) const {
       create("clCreateProgramWithSource", api_.clCreateProgramWithSource, api_.clReleaseProgram,
              context_.get(), sources.size(), sources.data(), nullptr);
   // Without -w, some drivers write their warnings to the standard error.
-  const std::string options =
-      fmt::format("-cl-std=CL1.2 -w{}{}", name.macro.empty() ? "" : " -D ", name.macro);
+  const std::string options = fmt::format("-cl-std=CL1.2 -cl-denorms-are-zero -w{}{}",
+                                          name.macro.empty() ? "" : " -D ", name.macro);
   const cl_int code =
       api_.clBuildProgram(program.get(), 1, &info_.id, options.c_str(), nullptr, nullptr);
   if (code == CL_BUILD_PROGRAM_FAILURE) {

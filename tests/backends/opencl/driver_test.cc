@@ -142,6 +142,24 @@ TEST_F(OpenClDriver, ANodeWithoutAKernelSplitsTheRun) {
             "opencl: no gather kernel");
 }
 
+TEST_F(OpenClDriver, WhatItHasNoKernelForIsRefusedWithTheReason) {
+  const auto backend = make_opencl_backend(spied(), Precision::exact);
+  const auto refusal = [&](Op op, std::vector<ValueId> inputs, const TensorType& type = {}) {
+    graph.add(std::move(op), std::move(inputs), type);
+    return backend->refusal(graph.graph(), graph.graph().nodes.back()).value_or("");
+  };
+  const ValueId integers = graph.input({DType::int32}, {3});
+  EXPECT_EQ(refusal(ops::Binary{}, {integers, integers}, {DType::int32}), "no kernel for int32");
+  const TensorType bytes{DType::int8, {{0.5F}, {0}}};
+  EXPECT_EQ(refusal(ops::MatMul{}, {graph.input({1, 33026}), graph.constant(bytes, {33026, 1})}),
+            "no dynamic-range kernel for sums of 33026 terms");
+  const ValueId pixel = graph.input({1, 1, 1, 1});
+  EXPECT_THAT(refusal(ops::Conv{{{{.stride = 1 << 25}, {}}}}, {pixel, pixel}), HasSubstr("stride"));
+  EXPECT_THAT(refusal(ops::Binary{}, {graph.input({1 << 15, 1}), graph.input({1 << 15})}),
+              HasSubstr("tensors of over 536870912 elements"));
+  EXPECT_EQ(record.calls["clBuildProgram"] + record.calls["clCreateBuffer"], 0);
+}
+
 struct Failure {
   std::string_view call;
   cl_int code;

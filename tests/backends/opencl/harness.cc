@@ -4,6 +4,12 @@
 #include "backends/reference/reference_backend.h"
 #include "graph/fail.h"
 
+// PoCL's compiler leaks a little for each program. The driver tests count the backend's own
+// objects.
+extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() {
+  return "leak:libpocl\n";
+}
+
 namespace veery::testing {
 namespace {
 

@@ -97,6 +97,21 @@ TEST_F(OpenClProducts, ComputedFiltersAndBias) {
   });
 }
 
+TEST_F(OpenClProducts, FourBitWeightsAndAZeroPointPerChannel) {
+  for_device_graphs({int8, dynamic}, 8, [](RandomGraph& g) {
+    const int groups = g.pick({1, 1, 2, 6});
+    const Shape shape{6, 2, 2, groups == 6 ? 1 : g.channels(9)};
+    TensorType type{g.pick({DType::int4, DType::int8})};
+    for (int channel = 0; channel < shape[0]; ++channel) {
+      type.quantization.scales.push_back(g.real(0.02F, 0.05F));
+      type.quantization.zero_points.push_back(g.between(-8, 7));
+    }
+    const Tensor weights(type, shape);
+    std::ranges::generate(weights.view().as<int8_t>(), [&] { return g.between(-8, 7); });
+    g.add(ops::Conv{{}, groups}, {g.input({2, 3, 4, groups * shape[3]}), g.constant(weights)});
+  });
+}
+
 TEST_F(OpenClProducts, SlicedAlongTheDepth) {
   int sliced = 0;
   for_each_draw(kAll, 40, draw_any, [&](const RandomGraph& g) {

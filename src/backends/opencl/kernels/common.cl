@@ -5,10 +5,11 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define INLINE static inline __attribute__((always_inline))
-#define PARAMETERS(Arguments)                                                       \
+#define PARAMETERS(Arguments)                                                      \
   global uchar *arena, global const uchar *constants, global const uchar *weights, \
       const struct Job job, const struct Arguments a
-#define CONTEXT {arena, constants, weights, job}
+#define CONTEXT \
+  { arena, constants, weights, job }
 #define LANES ((int4)(0, 1, 2, 3))
 #define CONSTANTS(Type, offset) ((global const Type*)(c->constants + (offset)))
 
@@ -25,6 +26,9 @@ typedef struct {
 } Tensor;
 
 INLINE int divide_up(int value, int divisor) { return (value + divisor - 1) / divisor; }
+
+// Four numbers from `first` on, stopping at the last one before `end`.
+INLINE int4 lanes_from(int first, int end) { return min(first + LANES, (int4)(end - 1)); }
 
 INLINE Tensor tensor(const Context* c, struct Access access) {
   global const uchar* space = access.space == kConstants ? c->constants : c->weights;
@@ -46,7 +50,7 @@ INLINE float4 gather(Tensor from, int4 at) {
 
 // Lanes past `count` repeat the last element, so nothing is read beyond a tensor.
 INLINE float4 load(Tensor from, int at, int count) {
-  if (count < kLanes || at % kLanes != 0) return gather(from, at + min(LANES, count - 1));
+  if (count < kLanes || at % kLanes != 0) return gather(from, lanes_from(at, at + count));
   if (from.format == kFloat) return ((global const float4*)from.data)[at / kLanes];
   if (from.format == kHalf) return vloada_half4(at / kLanes, (global const half*)from.data);
   const uchar4 bytes = ((global const uchar4*)from.data)[at / kLanes];
@@ -129,9 +133,10 @@ typedef struct {
 } Total;
 
 INLINE Total empty_total(int combination) {
-  const float extreme = combination == kLargest ? -INFINITY : INFINITY;
-  const Total total = {(float4)(combination == kSum ? 0 : combination == kProduct ? 1 : extreme),
-                       (float4)0};
+  Total total = {(float4)0, (float4)0};
+  if (combination == kProduct) total.value = 1;
+  if (combination == kLargest) total.value = -INFINITY;
+  if (combination == kSmallest) total.value = INFINITY;
   return total;
 }
 

@@ -22,7 +22,7 @@ kernel void depthwise(PARAMETERS(DepthwiseArguments)) {
   const int output_line = item / vectors / tiles;
   const int image = output_line / a.y.output;
   const int top = output_line % a.y.output * a.y.stride - a.y.before;
-  const int4 left = min(first_x + LANES, a.x.output - 1) * a.x.stride - a.x.before;
+  const int4 left = lanes_from(first_x, a.x.output) * a.x.stride - a.x.before;
 
   const Tensor input = tensor(&c, job.input);
   global const float4* taps = (global const float4*)tensor(&c, job.weights).data + item % vectors;

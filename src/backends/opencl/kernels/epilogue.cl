@@ -128,7 +128,7 @@ INLINE Terms terms_of(const Context* c, struct Scaling scaling, int channel, int
   Terms terms = {(uint4)0, (float4)1};
   if (scaling.arithmetic == kQuantized) {
     global const uint* words = (global const uint*)bias.data + channel;
-    const int4 at = min(LANES, count - 1);
+    const int4 at = lanes_from(0, count);
     terms.bias = (uint4)(words[at.s0], words[at.s1], words[at.s2], words[at.s3]);
   } else {
     terms.bias = as_uint4(load(bias, channel, count));

@@ -13,9 +13,10 @@ INLINE Pixel own_pixel(int height, int width, int channels) {
   const int item = get_global_id(0);
   const int vectors = divide_up(channels, kLanes);
   const int number = item / vectors;
-  const int channel = item % vectors * kLanes;
-  const Pixel pixel = {number / width / height, number / width % height, number % width,
-                       channel,                 channels - channel,      number * channels + channel};
+  Pixel pixel = {number / width / height, number / width % height, number % width};
+  pixel.channel = item % vectors * kLanes;
+  pixel.count = channels - pixel.channel;
+  pixel.index = number * channels + pixel.channel;
   return pixel;
 }
 

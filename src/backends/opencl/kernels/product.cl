@@ -1,6 +1,6 @@
 // Convolutions, transposed convolutions and matrix products, as one product that reads its windows
-// in place. A work-item keeps a tile of 4 pixels by 8 channels in registers. Its neighbours take the
-// next channels, so together they read whole rows of a panel of weights (panels.h) and the same
+// in place. A work-item keeps a tile of 4 pixels by 8 channels in registers. Its neighbours take
+// the next channels, so together they read whole rows of a panel of weights (panels.h) and the same
 // inputs. The build defines FLOATS, HALVES or BYTES.
 
 #ifdef BYTES
@@ -58,7 +58,8 @@ INLINE bool is_empty(const struct ProductArguments* a, const Tile* tile) {
 }
 
 INLINE struct Affine range_of(const Context* c, const Tile* tile, int image) {
-  return ((global const struct Affine*)tensor(c, c->job.ranges).data)[tile->part.first_range + image];
+  global const struct Affine* ranges = (global const struct Affine*)tensor(c, c->job.ranges).data;
+  return ranges[tile->part.first_range + image];
 }
 
 INLINE void multiply_add(Factor8* sums, Factor x0, Factor x1, Factor x2, Factor x3, Factor8 w) {
@@ -73,7 +74,7 @@ INLINE void multiply_add(Factor8* sums, Factor x0, Factor x1, Factor x2, Factor 
 INLINE void accumulate(const Context* c, const struct ProductArguments* a, const Tile* tile,
                        int slice, int slices, Factor8* sums) {
   const struct Part part = tile->part;
-  const int4 row = min(tile->first_row + LANES, tile->rows - 1);
+  const int4 row = lanes_from(tile->first_row, tile->rows);
   const int4 line = row / part.x.outputs;
   const int4 image = line / part.y.outputs;
   const int4 top = (line - image * part.y.outputs) * a->y.stride - part.y.before;
@@ -93,9 +94,9 @@ INLINE void accumulate(const Context* c, const struct ProductArguments* a, const
       (short)weight_flip;
   short4 zero = (short)(a->scaling.input_zero + input_flip);
   if (a->scaling.arithmetic == kDynamic) {
-    zero = convert_short4((float4)(range_of(c, tile, image.s0).zero, range_of(c, tile, image.s1).zero,
-                                   range_of(c, tile, image.s2).zero,
-                                   range_of(c, tile, image.s3).zero));
+    zero = convert_short4(
+        (float4)(range_of(c, tile, image.s0).zero, range_of(c, tile, image.s1).zero,
+                 range_of(c, tile, image.s2).zero, range_of(c, tile, image.s3).zero));
   }
 #endif
 
@@ -165,7 +166,7 @@ kernel void product(PARAMETERS(ProductArguments)) {
   if (is_empty(&a, &tile)) return;
   Factor8 sums[kTileRows] = {(Factor8)0, (Factor8)0, (Factor8)0, (Factor8)0};
   accumulate(&c, &a, &tile, 0, 1, sums);
-  // The rows take turns in one place, so that they stay in registers and the epilogue is not copied.
+  // The rows take turns in sums[0], so they stay in registers with one copy of the epilogue.
 #pragma unroll 1
   for (int row = tile.first_row; row < min(tile.first_row + kTileRows, tile.rows); ++row) {
     finish_row(&c, &a, &tile, row, sums[0]);

@@ -131,7 +131,8 @@ kernel void quantize_rows(PARAMETERS(RowArguments)) {
   const float4 low = of_row(minima, &a, kSmallest);
   const float step = divide(of_row(maxima, &a, kLargest) - low, (float4)255).s0;
   const float scale = step < FLT_MIN ? 1.0f : step;
-  struct Rounding rounding = {-INFINITY, INFINITY, 1, divide((float4)1, (float4)scale).s0, 0, 0, 255};
+  const float multiplier = divide((float4)1, (float4)scale).s0;
+  struct Rounding rounding = {-INFINITY, INFINITY, 1, multiplier, 0, 0, 255};
   rounding.zero = rounded(-low, rounding).s0;
 
   if (share.row < a.rows && get_local_id(0) % a.slices == 0) {
