@@ -11,6 +11,9 @@
 namespace veery::python {
 namespace {
 
+// A larger input is read where the caller has it. A smaller one is copied sooner than it is bound.
+constexpr size_t kLargestCopiedBytes = 16384;
+
 [[noreturn]] void refuse_call(const std::string& problem, const std::vector<TensorInfo>& inputs) {
   std::string names;
   for (const TensorInfo& input : inputs) names += (names.empty() ? "'" : ", '") + input.name + "'";
@@ -83,11 +86,13 @@ std::vector<InputArray> Network::gather(const nb::args& positional, const nb::kw
 void Network::set_inputs(const std::vector<InputArray>& values) {
   for (size_t i = 0; i < values.size(); ++i) {
     const TensorView& value = values[i].view();
-    if (value.dtype() == session_.inputs()[i].type.dtype) {
-      session_.set_input(i, value);
-    } else {
+    if (value.dtype() != session_.inputs()[i].type.dtype) {
       session_.resize_input(i, value.shape);
       assign_real_values(session_.input(i), value.as<const float>());
+    } else if (value.byte_size() > kLargestCopiedBytes && value.dtype() != DType::string) {
+      session_.bind_input(i, value);
+    } else {
+      session_.set_input(i, value);
     }
   }
 }
@@ -102,6 +107,7 @@ nb::object Network::output(size_t position) {
 nb::object Network::call(const nb::args& positional, const nb::kwargs& named) {
   const std::vector<InputArray> values = gather(positional, named);
   const auto turn = take_turn();
+  const Unbinding unbinding(session_);
   {
     const nb::gil_scoped_release release;
     set_inputs(values);
@@ -115,9 +121,10 @@ nb::object Network::call(const nb::args& positional, const nb::kwargs& named) {
 }
 
 std::vector<StepProfile> Network::profile(const nb::args& positional, const nb::kwargs& named) {
-  const bool keeps_inputs = positional.size() + named.size() == 0;
-  const auto values = keeps_inputs ? std::vector<InputArray>() : gather(positional, named);
+  const bool has_none = positional.size() + named.size() == 0;
+  const auto values = has_none ? std::vector<InputArray>() : gather(positional, named);
   const auto turn = take_turn();
+  const Unbinding unbinding(session_);
   const nb::gil_scoped_release release;
   set_inputs(values);
   return session_.profile();
@@ -139,12 +146,11 @@ nb::list Network::output_shapes(const std::vector<std::vector<int64_t>>& input_s
 
 nb::object Network::labels() {
   if (labels_) return labels_;
-  nb::list labels;
   const Metadata metadata = program_.model().metadata();
   for (const TensorMetadata& output : metadata.outputs) {
-    if (labels.size() == 0) labels = to_texts(output.labels);
+    if (!output.labels.empty()) return labels_ = nb::tuple(to_texts(output.labels));
   }
-  return labels_ = nb::tuple(labels);
+  return labels_ = nb::tuple();
 }
 
 nb::tuple Network::reduce() const {
@@ -165,7 +171,7 @@ void bind_network(nb::module_& module) {
       .def("__reduce__", &Network::reduce)
       .def("__call__", &Network::call, "Returns the one output, or a tuple of several.")
       .def("profile", &Network::profile,
-           "Runs once, on these inputs or the last, timing each step.")
+           "Runs once, timing each step. Without inputs, on arbitrary ones of the last shapes.")
       .def("output_shapes", &Network::output_shapes, nb::arg("input_shapes"),
            "What these inputs would give. A shape that depends on data needs a run.")
       .def("signature", &Network::signature, nb::arg("key"),

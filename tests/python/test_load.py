@@ -28,6 +28,18 @@ def test_resizes_by_itself_and_returns_copies(network):
         assert_array_equal(result, EXPECTED[:rows])
 
 
+def test_a_large_input_is_only_borrowed(network):
+    large = np.tile(A, (2000, 1))
+    large.setflags(write=False)
+    assert_array_equal(network(large, B[:1]), np.tile(EXPECTED, (2000, 1)))
+    assert_array_equal(veery.load(tiny_models.identity([-1, 3]))(large), large)
+    assert [step.backend for step in network.profile(large, B[:1]) if step.transfer] == ["caller"]
+    with pytest.raises(veery.InvalidArgumentError):
+        network(large, B[:2])
+    del large
+    assert_array_equal(network(A, B), EXPECTED)
+
+
 def test_takes_inputs_by_either_name(network):
     assert_array_equal(network(b=B, a=A), EXPECTED)
     assert_array_equal(network(A, **{"b:0": B}), EXPECTED)

@@ -74,7 +74,7 @@ def test_backends_are_listed():
         ({"hints": {9: "cpu"}}, "9"),
         ({"precision": "float8"}, "float8"),
         ({"precision": "float16", "backends": ["reference"]}, "float16"),
-        ({"plugins": [tiny_models.STAR]}, "plugin"),
+        ({"plugins": [tiny_models.STAR]}, "star.png"),
     ],
 )
 def test_a_bad_setting_is_named(settings, message):
