@@ -24,10 +24,14 @@ import numpy as np
 
 from bench import data
 
-SOUND = "sample1_16kHz.wav"
 LIBRARY = data.ROOT / "build" / "release" / "lib" / "libtensorflowlite_c.so"
 
 Job = Callable[[], list[float]]
+
+
+def speech() -> bytes:
+    with wave.open(str(data.sample("sample1_16kHz.wav"))) as sound:
+        return bytes(sound.readframes(sound.getnframes()))
 
 
 def birdnet(on_veery: bool, embeddings: bool) -> Job:
@@ -41,10 +45,11 @@ def birdnet(on_veery: bool, embeddings: bool) -> Job:
         sys.modules["tflite_runtime"] = sys.modules["ai_edge_litert"]
         sys.modules["tflite_runtime.interpreter"] = litert
     analyzer = importlib.import_module("birdnetlib.analyzer").Analyzer()
-    recording_class = importlib.import_module("birdnetlib").Recording
+    recording_class = importlib.import_module("birdnetlib").RecordingBuffer
+    signal = np.frombuffer(speech(), np.int16).repeat(3) / np.float32(32768)  # It wants 48 kHz.
 
     def job() -> list[float]:
-        recording = recording_class(analyzer, str(data.sample(SOUND)), min_conf=0.01)
+        recording = recording_class(analyzer, signal, 48000, min_conf=0.01)
         if embeddings:
             recording.extract_embeddings()
             return [float(x) for chunk in recording.embeddings for x in chunk["embeddings"]]
@@ -57,8 +62,7 @@ def birdnet(on_veery: bool, embeddings: bool) -> Job:
 
 def wake_word(on_veery: bool) -> Job:
     package = importlib.import_module("pymicro_wakeword")
-    with wave.open(str(data.sample(SOUND))) as sound:
-        samples = sound.readframes(sound.getnframes())
+    samples = speech()
 
     def job() -> list[float]:
         scores = []

@@ -1,6 +1,8 @@
 """What each Python interface adds to a bare run in C++: `python -m bench.interfaces [MODEL ...]`.
 
 Each call hands over the inputs, runs and takes the outputs, on one thread. `veery bench` only runs.
+They alternate in bursts. The differences are smaller than most machines' drift, so a time is the
+lowest of the bursts' medians.
 """
 
 from __future__ import annotations
@@ -20,9 +22,15 @@ import veery
 from bench import agreement, data, timing
 from veery.compiled_model import CompiledModel
 
-MODELS = ["wakeword_okay_nabu_i8", "selfie_segmentation_f16", "mobilenet_v2_f32"]
+MODELS = [
+    "wakeword_okay_nabu_i8",
+    "selfie_segmentation_f16",
+    "movenet_lightning_i8",
+    "mobilenet_v2_f32",
+]
 COMMAND = data.ROOT / "build" / "release" / "veery"
 BASE = "veery bench"
+ROUNDS = 12
 
 Call = Callable[[], object]
 
@@ -62,31 +70,36 @@ def calls(path: Path) -> dict[str, Call]:
     return found
 
 
-def burst(call: Call) -> list[float]:
+def burst(call: Call) -> float:
     call()
     times, end = [], time.perf_counter() + timing.BURST_SECONDS
     while (start := time.perf_counter()) < end:
         call()
         times.append(time.perf_counter() - start)
-    return [statistics.median(times)]
+    return statistics.median(times)
 
 
-def bare(path: Path) -> list[float]:
+def bare(path: Path) -> float:
     line = [str(COMMAND), "bench", str(path), "--json", "--threads", "1"]
     line += ["--seconds", str(timing.BURST_SECONDS)]
     report = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
-    return [report["median_ms"] / 1e3]
+    return float(report["median_ms"]) / 1e3
+
+
+def one_round(path: Path) -> dict[str, float]:
+    """Loads the model afresh, because where its memory falls changes its time."""
+    return {BASE: bare(path)} | {name: burst(call) for name, call in calls(path).items()}
 
 
 def main() -> None:
     print("| Model | Interface | Time, µs | Added, µs | Added |\n|---|---|---:|---:|---:|")
     for name in sys.argv[1:] or MODELS:
         path = data.locate(name)
-        samplers = {interface: partial(burst, call) for interface, call in calls(path).items()}
-        medians = timing.alternate({BASE: partial(bare, path), **samplers}, seconds=0.5)
-        for interface, seconds in medians.items():
-            added = seconds - medians[BASE]
-            figures = f"{seconds * 1e6:.2f} | {added * 1e6:.2f} | {added / medians[BASE]:.1%}"
+        rounds = [one_round(path) for _ in range(ROUNDS)]
+        best = {interface: min(times[interface] for times in rounds) for interface in rounds[0]}
+        for interface, seconds in best.items():
+            added = seconds - best[BASE]
+            figures = f"{seconds * 1e6:.2f} | {added * 1e6:.2f} | {added / best[BASE]:.1%}"
             print(f"| {path.stem} | {interface} | {figures} |")
 
 

@@ -73,6 +73,12 @@ def job():
     summary = [[int(row["id"]), sorted(row), np.asarray(row["size"]).tolist()] for row in results]
     (Path.home() / "rows.json").write_text(json.dumps(summary))
 
+    pictures = np.random.default_rng(0).integers(0, 256, (5, 48, 48, 3), np.uint8)
+    scored = predict(ray.data.from_numpy(pictures), tiny_models.DEMO, inputs="data").take_batch()
+    network = veery.load(tiny_models.DEMO)
+    expected = np.concatenate([network(picture[None]) for picture in pictures])
+    np.testing.assert_array_equal(scored[network.outputs[0].name], expected, strict=True)
+
 
 def test_no_row_is_lost_or_doubled_when_a_worker_is_killed(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(GUARD)
