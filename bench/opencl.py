@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 
 import veery
-from bench import agreement, data, machine, report, timing
+from bench import agreement, data, machine, report, table, timing
 from bench.runtimes import Runner
 
+BACKENDS = ["opencl", "cpu"]
 HEADER = """\
-| Model | Multiply-adds on OpenCL | Error | OpenCL, ms | CPU, ms | OpenCL over CPU |
-|---|--:|--:|--:|--:|--:|"""
+| Model | Multiply-adds on OpenCL | Error | OpenCL, ms | CPU, ms | OpenCL over CPU | In halves |
+|---|--:|--:|--:|--:|--:|--:|"""
 
 
 def share_on_device(network: veery.Network, inputs: agreement.Arrays) -> float:
@@ -35,28 +36,39 @@ def choose_device(number: int) -> str:
     return found[1]
 
 
+def runner(network: veery.Network) -> Runner:
+    def run(inputs: agreement.Arrays) -> agreement.Arrays:
+        outputs = network(*inputs)
+        return list(outputs) if isinstance(outputs, tuple) else [outputs]
+
+    return run
+
+
+def distance_in_halves(path: Path, inputs: agreement.Arrays) -> float:
+    """The worst output's relative L2 distance from its float32 form."""
+    halves = runner(veery.load(path, backends=BACKENDS, precision="float16"))(inputs)
+    floats = runner(veery.load(path, backends=BACKENDS))(inputs)
+    return max(map(agreement.distance, halves, floats))
+
+
 def row(name: str, seconds: float) -> str:
     path = data.locate(name)
     oracle = agreement.Oracle.of(path)
-    on_device = veery.load(path, backends=["opencl", "cpu"])
-
-    def runner(network: veery.Network) -> Runner:
-        def run(inputs: agreement.Arrays) -> agreement.Arrays:
-            outputs = network(*inputs)
-            return list(outputs) if isinstance(outputs, tuple) else [outputs]
-
-        return run
-
+    on_device = veery.load(path, backends=BACKENDS)
     runners = {"opencl": runner(on_device), "cpu": runner(veery.load(path, backends=["cpu"]))}
-    outputs = runners["opencl"](oracle.inputs)
     details = veery.Interpreter(path).get_output_details()
-    error = oracle.excess(list(map(agreement.real_values, outputs, details)))
+    outputs = list(map(agreement.real_values, runners["opencl"](oracle.inputs), details))
     times = timing.medians(runners, [oracle.inputs], seconds)
-    return (
-        f"| {path.stem} | {share_on_device(on_device, oracle.inputs):.1%} | {error:.2f} "
-        f"| {times['opencl'] * 1e3:.2f} | {times['cpu'] * 1e3:.2f} "
-        f"| {times['opencl'] / times['cpu']:.1f} |"
-    )
+    is_float = path.stem.endswith(table.GROUPS["float"])
+    cells = [
+        path.stem,
+        f"{share_on_device(on_device, oracle.inputs):.1%}",
+        f"{oracle.excess(outputs):.2f}",
+        *(f"{times[backend] * 1e3:.2f}" for backend in BACKENDS),
+        f"{times['opencl'] / times['cpu']:.1f}",
+        f"{distance_in_halves(path, oracle.inputs):.1e}" if is_float else "",
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def main(arguments: list[str]) -> None:

@@ -42,6 +42,12 @@ def test_model_runs_there_and_agrees(name, monkeypatch):
         assert_nodes_agree(path, oracle.inputs)
 
 
+def test_halves_are_nearer_than_bytes_need_to_be():
+    require_device()
+    path = data.model("face_detection_short_f16")
+    assert 0 < opencl.distance_in_halves(path, draw(path, 0)) <= agreement.QUANTIZED_FLOOR
+
+
 def test_a_resized_input_gives_the_bits_of_the_cpu_backend():
     require_device()
     path = data.model("mlperf_vww_i8")
