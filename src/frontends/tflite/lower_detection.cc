@@ -1,27 +1,12 @@
 // Rules for the operators that end detectors.
 #include "frontends/tflite/lowering.h"
 #include "frontends/tflite/named_numbers.h"
+#include "ops/compositions.h"
 #include "ops/detection.h"
-#include "ops/elementwise.h"
-#include "ops/movement.h"
-#include "ops/reduction.h"
 #include "ops/suppression.h"
 
 namespace veery::tflite {
 namespace {
-
-ValueId best_scores(Lowering& op, int classes) {
-  const ValueId scores = op.input(1);
-  // scores[..., -classes:] leaves out the background, if it is there.
-  const ValueId begin = op.integers({0, -classes});
-  const ValueId of_classes =
-      op.compute(ops::StridedSlice{.end_mask = 0b10, .ellipsis_mask = 0b01},
-                 {scores, begin, begin, op.integers({1, 1})}, op.type(scores));
-  const ValueId best = op.compute(ops::Reduce{ops::Reduce::Kind::max},
-                                  {of_classes, op.integers({-1})}, op.type(scores));
-  if (op.type(best).dtype == DType::float32) return best;
-  return op.compute(ops::Unary{}, {best}, {DType::float32});
-}
 
 void detection_post_process(Lowering& op) {
   const NamedNumbers options(op.custom_options());
@@ -36,7 +21,7 @@ void detection_post_process(Lowering& op) {
       .scales = {options.real("y_scale"), options.real("x_scale"), options.real("h_scale"),
                  options.real("w_scale")}};
   Lowering::Inputs inputs{op.input(0), op.input(1), op.input(2)};
-  if (!detection.per_class) inputs.push_back(best_scores(op, detection.classes));
+  if (!detection.per_class) inputs.push_back(best_scores(op, op.input(1), detection.classes));
   op.emit(detection, std::move(inputs));
 }
 

@@ -1,6 +1,7 @@
 // Rules for operators that combine many elements: products, pools, resizes and reductions.
 #include "frontends/tflite/lowering.h"
 #include "frontends/tflite/window.h"
+#include "ops/compositions.h"
 #include "ops/elementwise.h"
 #include "ops/image.h"
 #include "ops/movement.h"
@@ -58,13 +59,7 @@ void depthwise_conv(Lowering& op) {
   const int groups =
       channels > 0 ? static_cast<int>(channels)
                    : whole_ratio(declared_channels(op, 1), std::max(options.depth_multiplier(), 1));
-  // From [1, KH, KW, O] to [O, KH, KW, 1].
-  TensorType type = op.type(op.input(1));
-  require_supported(type.quantization.scales.size() <= 1 || type.quantization.axis == 3,
-                    "the weights' scales must run along their last axis");
-  type.quantization.axis = 0;
-  const ValueId weights =
-      op.compute(ops::Transpose{}, {op.input(1), op.integers({3, 1, 2, 0})}, std::move(type));
+  const ValueId weights = depthwise_weights(op, op.input(1));
   op.emit(ops::Conv{dilated_window_of(options), groups},
           {op.input(0), weights, op.optional_input(2)}, options.fused_activation_function());
 }

@@ -3,6 +3,7 @@
 
 #include "frontends/tflite/recurrent_operands.h"
 #include "frontends/tflite/states.h"
+#include "ops/compositions.h"
 #include "ops/elementwise.h"
 #include "ops/integer_lstm.h"
 #include "ops/movement.h"
@@ -199,30 +200,13 @@ void add_lstm(Lowering& op, Lstm lstm, const Layout& at, DirectionInputs inputs,
 
 // input, last output, weights, bias, last cell -> output, cell, the two inputs joined, the sums.
 void basic_lstm(Lowering& op) {
-  using Kind = ops::Unary::Kind;
   const Lowering::Inputs& results = op.outputs();
   require(results.size() == 4, "it has {} outputs instead of 4", results.size());
-  const TensorType real{DType::float32};
-  const auto unary = [&](Kind kind, ValueId x) { return op.compute(ops::Unary{kind}, {x}, real); };
-  const auto times = [&](ValueId a, ValueId b) {
-    return op.compute(ops::Binary{ops::Binary::Kind::mul}, {a, b}, real);
-  };
-
   op.add(ops::Concat{-1},
          {op.relabelled(op.input(0), results[2]), op.relabelled(op.input(1), results[2])},
          {results[2]});
   op.add(ops::MatMul{.transpose_b = true}, {results[2], op.input(2), op.input(3)}, {results[3]});
-  Lowering::Inputs gates(4);  // Input, cell, forget, output.
-  for (ValueId& gate : gates) gate = op.graph().add_value(real);
-  op.add(ops::Split{}, {unary(Kind::identity, results[3]), op.integers({-1})}, gates);
-  const ValueId cell =
-      op.compute(ops::Binary{ops::Binary::Kind::add},
-                 {times(unary(Kind::logistic, gates[0]), unary(Kind::tanh, gates[1])),
-                  times(unary(Kind::logistic, gates[2]), unary(Kind::identity, op.input(4)))},
-                 real);
-  op.add(ops::Unary{}, {cell}, {results[1]});
-  op.add(ops::Unary{}, {times(unary(Kind::logistic, gates[3]), unary(Kind::tanh, cell))},
-         {results[0]});
+  add_basic_lstm_cell(op, results[3], op.input(4), results[1], results[0]);
   op.add(ops::WriteState{state_of(op, 1)}, {results[0]}, {});
   op.add(ops::WriteState{state_of(op, 4)}, {results[1]}, {});
 }

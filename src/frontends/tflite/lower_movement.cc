@@ -1,5 +1,6 @@
 // Rules for operators that rearrange or pick elements, or that tell of shapes.
 #include "frontends/tflite/lowering.h"
+#include "ops/compositions.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
@@ -72,14 +73,11 @@ void concatenation(Lowering& op) {
 }
 
 void pack(Lowering& op) {
-  const int axis = op.options<schema::PackOptions>().axis();
-  const ValueId axis_value = op.integers({axis});
   Lowering::Inputs parts;
   for (size_t i = 0; i < op.inputs().size(); ++i) {
-    const ValueId part = op.relabelled(op.input(i), op.output());
-    parts.push_back(op.compute(ops::ExpandDims{}, {part, axis_value}, op.type(part)));
+    parts.push_back(op.relabelled(op.input(i), op.output()));
   }
-  op.emit(ops::Concat{axis}, std::move(parts));
+  add_stack(op, std::move(parts), op.options<schema::PackOptions>().axis(), op.output());
 }
 
 // Gives new values, since the outputs may each have a quantization of their own.
@@ -120,10 +118,6 @@ void pad(Lowering& op) {
 void gather(Lowering& op) {
   const auto& options = op.options<schema::GatherOptions>();
   op.emit_moved(ops::Gather{options.axis(), options.batch_dims()});
-}
-
-ValueId shape_of(Lowering& op, ValueId value) {
-  return op.compute(ops::ShapeOf{}, {value}, {DType::int32});
 }
 
 void rank(Lowering& op) {

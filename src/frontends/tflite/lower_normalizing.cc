@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "frontends/tflite/lowering.h"
+#include "ops/compositions.h"
 #include "ops/elementwise.h"
-#include "ops/reduction.h"
 #include "ops/sequence.h"
 
 namespace veery::tflite {
@@ -25,18 +25,7 @@ void l2_normalization(Lowering& op) {
   require_supported(op.options<schema::L2NormOptions>().fused_activation_function() ==
                         schema::ActivationFunctionType::NONE,
                     "a fused activation is not supported here");
-  ValueId input = op.input(0);
-  if (type.quantized()) {
-    // The scale cancels out, and a tiny one would vanish when squared.
-    const TensorType steps{type.dtype, {{1.0F}, {type.zero_point()}}};
-    input = op.compute(Unary{}, {op.compute(ops::Cast{}, {input}, steps)}, kFloat);
-  }
-  const ValueId squares = op.compute(Unary{U::square}, {input}, kFloat);
-  const ValueId sum = op.compute(ops::Reduce{ops::Reduce::Kind::sum, /*keep_dims=*/true},
-                                 {squares, op.integers({-1})}, kFloat);
-  const ValueId norm = op.compute(Unary{.kind = U::sqrt, .clamp = {.low = 1e-6F}}, {sum}, kFloat);
-  if (!type.quantized()) return op.emit(Binary{B::div}, {input, norm});
-  op.emit(Unary{}, {op.compute(Binary{B::div}, {input, norm}, kFloat)});
+  add_l2_normalization(op, op.input(0), -1, op.output());
 }
 
 void local_response_normalization(Lowering& op) {

@@ -1,6 +1,6 @@
 // Rules for operators that move blocks, borders and diagonals.
 #include "frontends/tflite/lowering.h"
-#include "ops/movement.h"
+#include "ops/compositions.h"
 #include "ops/rearrange.h"
 #include "ops/reinterpret.h"
 
@@ -12,25 +12,15 @@ void space_to_depth(Lowering& op) {
   op.emit_moved(ops::SpaceToDepth{op.options<Options>().block_size(), kInverse});
 }
 
-// The third input covers only the spatial axes. This adds none for the batch and the channels.
-ValueId borders(Lowering& op) {
-  const ValueId spatial = op.input(2);
-  return op.compute(ops::Pad{}, {spatial, op.integers({1, 1, 0, 0}), op.zero_like(spatial)},
-                    op.type(spatial));
-}
-
 void space_to_batch(Lowering& op) {
-  const ValueId output = op.output();
-  const ValueId padded = op.compute(
-      ops::Pad{}, {op.relabelled(op.input(0), output), borders(op), op.zero_like(output)},
-      op.type(output));
+  const ValueId padded = padded_image(op, op.relabelled(op.input(0), op.output()), op.input(2));
   op.emit(ops::SpaceToBatch{}, {padded, op.input(1)});
 }
 
 void batch_to_space(Lowering& op) {
   const ValueId whole = op.compute(ops::SpaceToBatch{.inverse = true}, {op.input(0), op.input(1)},
                                    op.type(op.input(0)));
-  op.emit_moved(ops::Crop{}, {whole, borders(op)});
+  op.emit_moved(ops::Crop{}, {whole, image_borders(op, op.input(2))});
 }
 
 void mirror_pad(Lowering& op) {

@@ -5,8 +5,8 @@
 
 #include "frontends/tflite/lowering.h"
 #include "frontends/tflite/named_numbers.h"
-#include "frontends/tflite/shape_values.h"
 #include "graph/types.h"
+#include "ops/compositions.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/product.h"

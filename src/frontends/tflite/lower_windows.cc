@@ -1,10 +1,11 @@
 // Rules for convolutions over volumes, and for MediaPipe's pooling with positions.
 #include "frontends/tflite/lowering.h"
 #include "frontends/tflite/recurrent_operands.h"
-#include "frontends/tflite/shape_values.h"
 #include "frontends/tflite/window.h"
+#include "ops/compositions.h"
 #include "ops/elementwise.h"
 #include "ops/image.h"
+#include "ops/movement.h"
 #include "ops/product.h"
 #include "ops/unfold.h"
 #include "ops/unpool.h"

@@ -1,7 +1,6 @@
 #include "frontends/tflite/lowering.h"
 
 #include "graph/types.h"
-#include "ops/elements.h"
 #include "ops/elementwise.h"
 
 namespace veery::tflite {
@@ -27,19 +26,6 @@ ValueId Lowering::output() const {
   return outputs()[0];
 }
 
-void Lowering::add(Op op, Inputs inputs, std::vector<ValueId> outputs) {
-  // The importer names the operator, so this is check_node without its prefix.
-  std::vector<TensorView> results = graph_.views(outputs);
-  op.check({graph_.views(inputs), results});
-  graph_.nodes.push_back({std::move(op), std::move(inputs), std::move(outputs), site_.origin});
-}
-
-ValueId Lowering::compute(Op op, Inputs inputs, TensorType type) {
-  const ValueId result = graph_.add_value(std::move(type));
-  add(std::move(op), std::move(inputs), {result});
-  return result;
-}
-
 void Lowering::emit_moved(Op op, Inputs inputs) {
   require(!inputs.empty() && inputs[0] != kNoValue, "its input is missing");
   require(!outputs().empty(), "it has no output");
@@ -47,37 +33,9 @@ void Lowering::emit_moved(Op op, Inputs inputs) {
   emit(std::move(op), std::move(inputs));
 }
 
-ValueId Lowering::relabelled(ValueId id, ValueId like) {
-  if (type(id) == type(like) || type(id).dtype != type(like).dtype) return id;
-  return compute(ops::Cast{}, {id}, type(like));
-}
-
-ValueId Lowering::integers(const std::vector<int32_t>& values) {
-  return graph_.add_value({DType::int32}, {std::ssize(values)},
-                          Constant::copy_of(std::as_bytes(std::span(values))));
-}
-
-ValueId Lowering::zero_like(ValueId id) {
-  const TensorType& like = type(id);
-  require_supported(like.quantization.scales.size() <= 1, "it needs one scale for the tensor");
-  Buffer zero = Buffer::zeroed(size_of(like.dtype));
-  if (like.quantized()) ops::Elements({&like, {}, zero.data()}).set_integer(0, like.zero_point());
-  return graph_.add_value(like, {}, Constant::in_memory(std::move(zero)));
-}
-
-ValueId Lowering::stored_scalar(ValueId like, double stored) {
-  const TensorType unscaled{type(like).dtype};
-  require_supported(
-      is_float(unscaled.dtype) || is_integer(unscaled.dtype) || unscaled.dtype == DType::boolean,
-      "it does not take {}", unscaled.dtype);
-  Buffer scalar(size_of(unscaled.dtype));
-  ops::Elements({&unscaled, {}, scalar.data()}).set_stored(0, stored);
-  return graph_.add_value(type(like), {}, Constant::in_memory(std::move(scalar)));
-}
-
 void Lowering::define_handle(const std::string& key, const Shape& shape) {
   const int32_t slot = scope_.slot(key);
-  Value& handle = graph_.values[output()];
+  Value& handle = graph().values[output()];
   require(handle.type.dtype == DType::resource && !handle.constant,
           "its output must be a resource of its own");
   handle.shape = shape;

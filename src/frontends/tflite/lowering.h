@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "frontends/tflite/flat.h"
-#include "graph/graph.h"
+#include "ops/composer.h"
 #include "ops/numerics.h"
 
 namespace veery::tflite {
@@ -32,15 +32,12 @@ struct OperatorSite {
   std::span<const std::byte> custom_options;
 };
 
-class Lowering {
+class Lowering : public ops::Composer {
  public:
-  using Inputs = std::vector<ValueId>;
-
   Lowering(ModuleScope& scope, Graph& graph, const OperatorSite& site)
-      : scope_(scope), graph_(graph), site_(site) {}
+      : Composer(graph, site.origin), scope_(scope), site_(site) {}
 
   ModuleScope& scope() const { return scope_; }
-  Graph& graph() const { return graph_; }
   const schema::Operator& table() const { return site_.table; }
   std::span<const std::byte> custom_options() const { return site_.custom_options; }
   template <class T>
@@ -59,14 +56,7 @@ class Lowering {
     return position < inputs().size() ? inputs()[position] : kNoValue;
   }
   ValueId output() const;  // Throws unless there is exactly one.
-  // Both are valid until a value is added.
-  const Value& value(ValueId id) const { return graph_.values[id]; }
-  const TensorType& type(ValueId id) const { return value(id).type; }
 
-  // Checks the node and appends it.
-  void add(Op op, Inputs inputs, std::vector<ValueId> outputs);
-  // A node with a new output.
-  ValueId compute(Op op, Inputs inputs, TensorType type);
   // A node with the operator's own outputs.
   void emit(Op op, Inputs inputs) { add(std::move(op), std::move(inputs), outputs()); }
   void emit(Op op) { emit(std::move(op), inputs()); }
@@ -81,11 +71,6 @@ class Lowering {
   void emit_moved(Op op, Inputs inputs);
   void emit_moved(Op op) { emit_moved(std::move(op), inputs()); }
 
-  // The same stored values under the quantization of `like`.
-  ValueId relabelled(ValueId id, ValueId like);
-  ValueId integers(const std::vector<int32_t>& values);
-  ValueId zero_like(ValueId id);  // A scalar of its type that stands for zero.
-  ValueId stored_scalar(ValueId like, double stored);
   // Makes the output a resource for the slot that goes by `key`. That is known from the file
   // alone, so it is a constant.
   void define_handle(const std::string& key, const Shape& shape = {});
@@ -95,7 +80,6 @@ class Lowering {
   void emit_activated(Op op, Inputs inputs, schema::ActivationFunctionType activation);
 
   ModuleScope& scope_;
-  Graph& graph_;
   const OperatorSite& site_;
 };
 
