@@ -1,6 +1,6 @@
 // Convolutions and matrix products. Their arithmetic follows the operands' types (numerics.h):
 //   float      float32 throughout, or float16.
-//   integer    int8 operands and an int32 output, all without scales.
+//   integer    int8 or int32 operands and an int32 output, all without scales.
 //   quantized  Integer input, weights and output; an integer bias at the product of their scales.
 //   dynamic    Float input, bias and output with quantized weights.
 // Weights have one scale, or one per output channel, and may have zero points. Dynamic ones may

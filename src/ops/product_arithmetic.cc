@@ -29,9 +29,6 @@ void check_product_types(const Operands& operands) {
   const TensorView& input = operands.in(0);
   const TensorView& weights = operands.in(1);
   const TensorView& output = operands.out();
-  const auto is_plain_byte = [](const TensorView& tensor) {
-    return *tensor.type == TensorType{DType::int8};
-  };
   if (input.dtype() == DType::float32 || input.dtype() == DType::float16) {
     const bool dynamic = weights.type->quantized() && size_of(weights.dtype()) == 1;
     const auto is_like_input = [&](const TensorView& tensor) {
@@ -40,9 +37,9 @@ void check_product_types(const Operands& operands) {
     require_types(operands, (is_like_input(weights) || dynamic) &&
                                 output.dtype() == input.dtype() &&
                                 (!operands.has(2) || is_like_input(operands.in(2))));
-  } else if (is_plain_byte(input)) {
-    require_types(operands, is_plain_byte(weights) && *output.type == TensorType{DType::int32} &&
-                                !operands.has(2));
+  } else if (*input.type == TensorType{DType::int8} || *input.type == TensorType{DType::int32}) {
+    require_types(operands, *weights.type == *input.type &&
+                                *output.type == TensorType{DType::int32} && !operands.has(2));
   } else {
     require_types(operands, is_narrow(input) && is_number(input) && is_narrow(weights) &&
                                 is_narrow(output) && is_number(output) &&

@@ -115,8 +115,8 @@ void RandomFloats::evaluate(const Operands& operands, Host& host) const {
 }
 
 void Multinomial::check(const Operands& operands) const {
-  require_counts(operands, 2);
-  require_indices(operands, kShapeOperands);
+  require_counts(operands, 2, 1);
+  require_indices(operands, 0b110);
   require_types(operands, operands.in(0).dtype() == DType::float32 && is_index(operands.out()));
 }
 
@@ -130,7 +130,13 @@ void Multinomial::evaluate(const Operands& operands, Host& host) const {
   const int64_t batch = operands.out().shape[0];
   const int64_t count = operands.out().shape[1];
   const int64_t classes = operands.in(0).shape[1];
-  Stream& kept = stream_of(source, host);
+  RandomSource seeded = source;
+  if (operands.has(2)) {
+    const std::vector<int64_t> seeds = integers(operands.in(2), 2, "the seeds");
+    seeded = {source.slot, static_cast<uint64_t>(seeds[0]), static_cast<uint64_t>(seeds[1])};
+    host.state(source.slot).reset();
+  }
+  Stream& kept = stream_of(seeded, host);
   Stream stream = kept;
   kept.counter += batch * round_up(count, 4) * 512;  // What TensorFlow reserves for a run.
   const Elements output(operands.out());

@@ -25,7 +25,7 @@ struct RandomFloats {
 };
 
 // float32 logits [batch, classes], a count -> classes [batch, count]. One whose logit is not finite
-// is never drawn.
+// is never drawn. Optional seeds [2] replace the source's, and start its stream again in each run.
 struct Multinomial {
   static constexpr std::string_view kName = "multinomial";
   static constexpr uint32_t kShapeOperands = 1U << 1;

@@ -30,8 +30,9 @@ struct RowQuantizer {
 };
 
 struct Activation {
-  bool tanh = false;  // Otherwise it clamps.
+  bool tanh = false;  // Otherwise it clamps,
   Clamp clamp{};
+  bool logistic = false;  // or is this. Not for Svdf.
 };
 
 // What layers over a sequence share. The input is [time, batch, K], [batch, time, K], or [batch, K]

@@ -55,6 +55,7 @@ std::vector<float> reals_of(const Operands& operands, size_t input) {
 }
 
 float activate(const Activation& activation, float value) {
+  if (activation.logistic) return 1 / (1 + std::exp(-value));
   return activation.tanh ? std::tanh(value) : static_cast<float>(activation.clamp(value));
 }
 

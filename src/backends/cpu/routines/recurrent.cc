@@ -212,6 +212,7 @@ std::unique_ptr<CpuNode> take_recurrent(const NodeContext& context) {
   const ops::Recurrence* layer = context.node.op.as<Lstm>();
   if (layer == nullptr) layer = context.node.op.as<ops::Rnn>();
   if (layer == nullptr) return take_integer_lstm(context);
+  require_supported(!layer->activation.logistic, "no kernel for a logistic activation");
   return std::make_unique<RecurrentNode>(context, *layer);
 }
 
