@@ -78,6 +78,7 @@ class Model {
 
  private:
   friend class GraphBuilder;
+  friend class NnapiImport;
   friend class Program;
   friend class Session;
   friend const Module& module_of(const Model& model) { return *model.module_; }
