@@ -24,6 +24,9 @@ def test_includes_point_down():
         if other[0] not in LEVELS:
             continue
         checked += 1
+        if own[0] == "compat":
+            assert included == Path("api/nnapi.h"), f"{path} includes {included}"
+            continue
         same_part = own[:2] == other[:2] if LEVELS[own[0]] == 4 else own[0] == other[0]
         assert same_part or LEVELS[other[0]] < LEVELS[own[0]], f"{path} includes {included}"
     assert checked > 100
