@@ -14,6 +14,7 @@ namespace veery::python {
 
 namespace nb = nanobind;
 
+void bind_builder(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_placement(nb::module_& module);
 void bind_network(nb::module_& module);

@@ -82,6 +82,7 @@ NB_MODULE(_native, module) {
   module.def("read_bytes", &read_bytes, nb::arg().none(), nb::arg(), nb::arg());
   bind_model(module);
   bind_placement(module);
+  bind_builder(module);
   bind_network(module);
   bind_interpreter(module);
 }

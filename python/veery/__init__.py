@@ -15,6 +15,7 @@ from veery._native import (
     TensorMetadata,
     cpu_tier,
 )
+from veery.builder import GraphBuilder, Quantized
 from veery.errors import (
     BackendError,
     CancelledError,
@@ -42,6 +43,7 @@ __all__ = [
     "CancelledError",
     "CustomOperator",
     "Error",
+    "GraphBuilder",
     "Interpreter",
     "InterpreterWithCustomOps",
     "InvalidArgumentError",
@@ -53,6 +55,7 @@ __all__ = [
     "OpResolverType",
     "OperatorInfo",
     "Placement",
+    "Quantized",
     "Signature",
     "SignatureRunner",
     "StepProfile",

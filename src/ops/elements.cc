@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "ops/checks.h"
+#include "ops/native.h"
 #include "ops/numerics.h"
 
 namespace veery::ops {
@@ -145,6 +147,59 @@ const Elements::Codec& codec_of(DType dtype) {
   }
 }
 
+// Calls visit(T{}) if the tensor is 8 or 16 bits wide with one scale, and says whether it is.
+template <class Visit>
+bool with_quantized_type(const TensorView& tensor, const Visit& visit) {
+  const DType dtype = tensor.dtype();
+  if (!tensor.type->per_tensor() || !is_native(dtype) || size_of(dtype) > 2) return false;
+  check_quantization(tensor);
+  const IntegerRange range = range_of(dtype);
+  if (tensor.type->zero_point() < range.lowest || tensor.type->zero_point() > range.highest)
+    return false;
+  with_native_type(dtype, [&](auto kind) {
+    if constexpr (sizeof kind <= 2) visit(kind);
+  });
+  return true;
+}
+
+// Blocks of a fixed size become vectors.
+template <class From, class To, class Convert>
+void convert_all(std::span<const From> from, To* to, const Convert& convert) {
+  constexpr size_t kBlock = 16;
+  size_t done = 0;
+  for (; done + kBlock <= from.size(); done += kBlock) {
+    std::array<To, kBlock> block;
+    for (size_t i = 0; i < kBlock; ++i) block[i] = convert(from[done + i]);
+    std::memcpy(to + done, block.data(), sizeof block);
+  }
+  std::ranges::transform(from.subspan(done), to + done, convert);
+}
+
+// Gives what quantize() does, in float32 alone.
+bool quantize_all(std::span<const float> values, const TensorView& tensor) {
+  return with_quantized_type(tensor, [&]<class T>(T /*kind*/) {
+    const float multiplier = 1.0F / tensor.type->scale();
+    const int32_t zero_point = tensor.type->zero_point();
+    const auto lowest = static_cast<float>(std::numeric_limits<T>::lowest() - zero_point);
+    const auto highest = static_cast<float>(std::numeric_limits<T>::max() - zero_point);
+    convert_all(values, tensor.as<T>().data(), [=](float real) {
+      constexpr float kRounder = 0x1.8p23F;  // A sum with it has no fraction.
+      const float steps = real * multiplier + kRounder - kRounder;
+      const float above = steps > lowest ? steps : lowest;
+      return static_cast<T>(static_cast<int32_t>(above < highest ? above : highest) + zero_point);
+    });
+  });
+}
+
+bool dequantize_all(const TensorView& tensor, std::span<float> values) {
+  return with_quantized_type(tensor, [&]<class T>(T /*kind*/) {
+    convert_all(tensor.as<const T>(), values.data(),
+                [scale = tensor.type->scale(), zero_point = tensor.type->zero_point()](T stored) {
+                  return static_cast<float>(stored - zero_point) * scale;
+                });
+  });
+}
+
 }  // namespace
 
 Elements::Elements(const TensorView& tensor)
@@ -188,6 +243,7 @@ void read_real_values(const TensorView& tensor, std::span<float> values) {
     std::ranges::copy(tensor.as<const float>(), values.begin());
     return;
   }
+  if (dequantize_all(tensor, values)) return;
   const Elements elements(tensor);
   for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(elements.real(i));
 }
@@ -215,6 +271,7 @@ void assign_real_values(const TensorView& tensor, std::span<const float> values)
     std::ranges::copy(values, tensor.as<float>().begin());
     return;
   }
+  if (ops::quantize_all(values, tensor)) return;
   const ops::Elements elements(tensor);
   for (int64_t i = 0; i < std::ssize(values); ++i) elements.set_real(i, values[i]);
 }

@@ -1,6 +1,48 @@
 #include "ops/greedy.h"
 
+#include <algorithm>
+#include <numeric>
+
 namespace veery::ops {
+
+void ByScore::add_above(float limit, const float* scores, ptrdiff_t stride, int64_t count,
+                        int64_t first) {
+  size_t used = keys_.size();
+  keys_.resize(used + count);
+  // Without a branch, which could not be predicted.
+  for (int64_t i = 0; i < count; ++i) {
+    keys_[used] = key(scores[i * stride], first + i);
+    used += static_cast<size_t>(scores[i * stride] > limit);
+  }
+  keys_.resize(used);
+}
+
+// One pass of a counting sort, which compares nothing, leaves a few keys in each bucket.
+void ByScore::spread_into_buckets() {
+  uint64_t lowest = keys_[0];
+  uint64_t highest = lowest;
+  for (const uint64_t key : keys_) {
+    lowest = std::min(lowest, key);
+    highest = std::max(highest, key);
+  }
+  const auto bits = [](uint64_t value) { return static_cast<int>(std::bit_width(value)); };
+  const int shift = std::max(bits(highest - lowest) - std::clamp(bits(keys_.size()) - 2, 1, 12), 0);
+  bucket_ends_.resize(((highest - lowest) >> shift) + 1);
+  for (const uint64_t key : keys_) ++bucket_ends_[(key - lowest) >> shift];
+  std::exclusive_scan(bucket_ends_.begin(), bucket_ends_.end(), bucket_ends_.begin(), int64_t{0});
+  std::vector<uint64_t> spread(keys_.size());
+  for (const uint64_t key : keys_) spread[bucket_ends_[(key - lowest) >> shift]++] = key;
+  keys_ = std::move(spread);
+}
+
+int64_t ByScore::take() {
+  if (taken_ == 0) spread_into_buckets();
+  if (taken_ == sorted_) {
+    sorted_ = *std::ranges::upper_bound(bucket_ends_, taken_);
+    std::sort(keys_.begin() + taken_, keys_.begin() + sorted_);
+  }
+  return static_cast<uint32_t>(keys_[taken_++]);
+}
 
 void KeptBoxes::add(const Box& box) {
   const auto lane = size_++ % kLanes;

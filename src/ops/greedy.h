@@ -2,9 +2,9 @@
 // testing each against all that are kept.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -15,25 +15,24 @@ using Box = std::array<float, 4>;  // x1, y1, x2, y2.
 // Gives indices by falling score, and the lowest of equals first. It sorts only as far as is asked.
 class ByScore {
  public:
-  void add(float score, int64_t index) {  // Not NaN, and before any take().
-    const auto bits = std::bit_cast<uint32_t>(score + 0.0F);
-    const uint32_t falling = (bits >> 31) != 0 ? bits : bits ^ 0x7fffffffU;
-    keys_.push_back(uint64_t{falling} << 32 | static_cast<uint32_t>(index));
-  }
+  void add(float score, int64_t index) { keys_.push_back(key(score, index)); }  // Not NaN.
+  // Adds those above `limit`, as indices first, first + 1 and so on.
+  void add_above(float limit, const float* scores, ptrdiff_t stride, int64_t count, int64_t first);
+
   bool empty() const { return taken_ == std::ssize(keys_); }
   int64_t taken() const { return taken_; }
-
-  int64_t take() {
-    if (taken_ == sorted_) {
-      sorted_ = std::min(std::ssize(keys_), 4 * sorted_ + 512);
-      std::nth_element(keys_.begin() + taken_, keys_.begin() + sorted_, keys_.end());
-      std::sort(keys_.begin() + taken_, keys_.begin() + sorted_);
-    }
-    return static_cast<uint32_t>(keys_[taken_++]);
-  }
+  int64_t take();  // Nothing may be added afterwards.
 
  private:
+  static uint64_t key(float score, int64_t index) {
+    const auto bits = std::bit_cast<uint32_t>(score + 0.0F);
+    const uint32_t falling = (bits >> 31) != 0 ? bits : bits ^ 0x7fffffffU;
+    return uint64_t{falling} << 32 | static_cast<uint32_t>(index);
+  }
+  void spread_into_buckets();
+
   std::vector<uint64_t> keys_;
+  std::vector<int64_t> bucket_ends_;
   int64_t taken_ = 0;
   int64_t sorted_ = 0;
 };

@@ -10,7 +10,11 @@
 namespace veery::ops {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
+// Never a denormal, which would count as zero during a run.
+float next_above(float value) {
+  using Limits = std::numeric_limits<float>;
+  return value == 0 ? Limits::min() : std::nextafter(value, Limits::infinity());
+}
 
 void check_decoding(const BoxDecoding& decoding) {
   for (const float weight : decoding.weights) {
@@ -34,7 +38,8 @@ Box decode(const BoxDecoding& decoding, const Box& box, const float* deltas, con
         std::min(deltas[2 + axis] / decoding.weights[2 + axis], decoding.most_growth);
     const float half = std::exp(growth) * side / 2;
     const auto inside = [last = image[1 - axis] - decoding.extra](float position) {
-      return std::min(std::max(position, 0.0F), last);
+      const float positive = position < 0 ? 0 : position;
+      return last < positive ? last : positive;
     };
     result[axis] = inside(center - half);
     result[2 + axis] = inside(center + half - (decoding.removes_extra ? decoding.extra : 0));
@@ -46,6 +51,12 @@ Box four_at(const Elements& elements, int64_t row) {
   Box values{};
   for (int i = 0; i < 4; ++i) values[i] = static_cast<float>(elements.real(4 * row + i));
   return values;
+}
+
+TensorView row_of(const TensorView& matrix, int64_t row) {
+  return {matrix.type,
+          {matrix.shape[1]},
+          matrix.bytes() + row * matrix.shape[1] * element_size(matrix)};
 }
 
 int64_t limited(int64_t count, int limit) { return limit > 0 && limit < count ? limit : count; }
@@ -79,19 +90,20 @@ void BoxTransform::evaluate(const Operands& operands) const {
   const Elements boxes(operands.in(0));
   const std::vector<float> sizes = real_values(operands.in(2));
   const Shape& shape = operands.out().shape;
-  std::vector<float> values = real_values(operands.in(1));
+  std::vector<float> values(shape[0] > 0 ? shape[1] : 0);
   for (int64_t row = 0; row < shape[0]; ++row) {
     const int64_t image =
         operands.has(3) ? Indices(operands.in(3)).within(row, std::ssize(sizes) / 2) : 0;
     Box box = four_at(boxes, row);
     check_box(decoding, box);
     for (float& corner : box) corner /= input_scale;
-    for (int64_t at = row * shape[1]; at < (row + 1) * shape[1]; at += 4) {
+    read_real_values(row_of(operands.in(1), row), values);
+    for (int64_t at = 0; at < shape[1]; at += 4) {
       const Box moved = decode(decoding, box, &values[at], &sizes[2 * image]);
       for (int i = 0; i < 4; ++i) values[at + i] = moved[i] * output_scale;
     }
+    assign_real_values(row_of(operands.out(), row), values);
   }
-  assign_real_values(operands.out(), values);
 }
 
 void Proposals::check(const Operands& operands) const {
@@ -133,8 +145,8 @@ void Proposals::evaluate(const Operands& operands) const {
   const Elements deltas(operands.in(1));
   const Elements anchors(operands.in(2));
   for (int64_t i = 0; i < shape[3]; ++i) check_box(decoding, four_at(anchors, i));
-  const float overlap = drops_equal ? std::nextafter(overlap_limit, -kInfinity) : overlap_limit;
-  const float least = drops_equal ? std::nextafter(least_side, kInfinity) : least_side;
+  const float overlap = drops_equal ? -next_above(-overlap_limit) : overlap_limit;
+  const float least = drops_equal ? next_above(least_side) : least_side;
 
   const auto box_of = [&](int64_t image, int64_t index) {
     Box anchor = four_at(anchors, index % shape[3]);
@@ -160,9 +172,7 @@ void Proposals::evaluate(const Operands& operands) const {
   int64_t used = 0;
   for (int64_t image = 0; image < shape[0]; ++image) {
     ByScore order;
-    for (int64_t i = 0; i < count; ++i) {
-      if (scores[image * count + i] > score_limit) order.add(scores[image * count + i], i);
-    }
+    order.add_above(score_limit, scores.data() + image * count, 1, count, 0);
     KeptBoxes kept(decoding.extra);
     while (!order.empty() && order.taken() < limited(count, most_candidates) &&
            kept.size() < limited(count, most_kept)) {

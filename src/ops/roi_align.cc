@@ -12,18 +12,6 @@ namespace {
 enum Input : uint8_t { kImage, kBoxes, kImages };
 constexpr int kMostSamples = 1024;
 
-// The fixed count of the inner loop makes it vectors.
-void add_weighted(const float* from, float weight, std::span<float> sums) {
-  constexpr size_t kBlock = 8;
-  size_t done = 0;
-  for (; done + kBlock <= sums.size(); done += kBlock) {
-    std::array<float, kBlock> block{};
-    for (size_t i = 0; i < kBlock; ++i) block[i] = sums[done + i] + weight * from[done + i];
-    std::ranges::copy(block, &sums[done]);
-  }
-  for (; done < sums.size(); ++done) sums[done] += weight * from[done];
-}
-
 }  // namespace
 
 void RoiAlign::check(const Operands& operands) const {
@@ -128,8 +116,8 @@ void RoiAlign::evaluate(const Operands& operands) const {
         for (const Tap& row : down) {
           const int64_t first = (place.image * shape[1] + row.position) * shape[2];
           for (const Tap& column : across) {
-            add_weighted(&input[(first + column.position) * channels], row.weight * column.weight,
-                         sums);
+            const float* from = &input[(first + column.position) * channels];
+            for (int64_t i = 0; i < channels; ++i) sums[i] += row.weight * column.weight * from[i];
           }
         }
         assign_real_values(pixel, sums);

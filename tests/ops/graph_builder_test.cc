@@ -11,6 +11,7 @@ namespace veery {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::FloatNear;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::ThrowsMessage;
@@ -55,6 +56,52 @@ TEST(GraphBuilder, RefusesABadCallAndGoesOn) {
               ThrowsMessage<Error>(HasSubstr("one boolean")));
   Session session{Program(g.build({g.softmax(x)}))};
   EXPECT_THAT(run(session, {1, 1}), ElementsAre(0.5, 0.5));
+}
+
+TEST(GraphBuilder, NamesEachKindAsItsEnumDoes) {
+  GraphBuilder g;
+  const Value x = g.input("x", kFloat, {2});
+  const Value truth = g.binary(BinaryOp::greater_equal, x, x);
+  g.unary(UnaryOp::logical_not, g.binary(BinaryOp::logical_or, truth, truth));
+  g.reduce(ReduceOp::all, truth, {0});
+  g.binary(BinaryOp::pow, g.unary(UnaryOp::gelu, x), x);
+  std::string names;
+  for (const BuiltOperator& op : g.operators()) names += op.name + " ";
+  EXPECT_EQ(names, "greater_equal logical_or logical_not reduce_all gelu pow ");
+}
+
+TEST(GraphBuilder, AddsOperationsByName) {
+  GraphBuilder g;
+  const Value x = g.input("x", kFloat, {1, 1, 2, 1});
+  const Value rois = g.constant(kFloat, {1, 5}, {0, 0, 0, 2, 2});
+  const Value crop = g.apply("roi_align", {x, rois}, {{"size", {1, 2}}, {"spatial_scale", 0.5}});
+  const Values best = g.apply_all("top_k", {g.reshape(crop, {-1}), g.integers({1})});
+  const Model model = g.build({best[0], crop}, {"best", "crop"});
+  EXPECT_EQ(model.outputs()[1].name, "crop");
+  EXPECT_EQ(g.operator_of(best[1]).index, 2);
+  EXPECT_EQ(to_string(g.shape_of(crop).value_or(Shape{})), "[1, 1, 2, 1]");
+  Session session{Program(model)};
+  EXPECT_THAT(run(session, {0, 8}), ElementsAre(6));
+  EXPECT_THAT(
+      [&] {
+        g.apply("roi_align", {x, rois}, {{"size", "big"}});
+      },
+      ThrowsMessage<Error>(HasSubstr("roi_align (operator 3): 'size' takes numbers")));
+}
+
+TEST(GraphBuilder, PassesTheMethodAndThePaddingOfAConvolution) {
+  for (const auto& [method, kernel] : {std::pair{ConvMethod::gemm, "patches"},
+                                       {ConvMethod::direct, "conv"},
+                                       {ConvMethod::winograd, "winograd"}}) {
+    GraphBuilder g;
+    const Value ones = g.constant(kFloat, {1, 3, 3, 1}, std::vector<float>(9, 1));
+    const Value y = g.conv(g.input("x", kFloat, {1, 1, 3, 1}), ones, {}, {.padding = {2, 0, 1, 0}},
+                           1, {}, method);
+    Session session{Program(g.build({y}))};
+    EXPECT_THAT(run(session, {1, 2, 4}), ElementsAre(FloatNear(3, 1e-5F), FloatNear(7, 1e-5F)));
+    if (cpu_tier() == "none") continue;
+    EXPECT_THAT(session.profile().front().kernel, HasSubstr(kernel));
+  }
 }
 
 TEST(While, PassesValuesBetweenSlotsAndGrowsThem) {

@@ -19,7 +19,7 @@ std::unique_ptr<CpuNode> take(const NodeContext& context) {
   for (const auto family :
        {take_convolution, take_nibble_matmul, take_matmul, take_selection, take_elementwise,
         take_movement, take_gather, take_pool, take_unpool, take_reduction, take_resize,
-        take_recurrent, take_svdf, take_top_k, take_spectral}) {
+        take_recurrent, take_svdf, take_top_k, take_spectral, take_roi_align}) {
     if (auto taken = family(context)) return taken;
   }
   return nullptr;

@@ -69,6 +69,7 @@ std::unique_ptr<CpuNode> take_top_k(const NodeContext& context);
 std::unique_ptr<CpuNode> take_svdf(const NodeContext& context);
 std::unique_ptr<CpuNode> take_reduction(const NodeContext& context);
 std::unique_ptr<CpuNode> take_resize(const NodeContext& context);
+std::unique_ptr<CpuNode> take_roi_align(const NodeContext& context);
 std::unique_ptr<CpuNode> take_spectral(const NodeContext& context);
 
 }  // namespace veery::cpu

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/routines/byte_depthwise.h"
 #include "backends/cpu/routines/depthwise.h"
+#include "backends/cpu/routines/patches.h"
 #include "backends/cpu/routines/product.h"
 #include "backends/cpu/routines/winograd.h"
 #include "graph/fail.h"
@@ -100,7 +101,8 @@ class DenseConvolution final : public Convolution {
         pixels_(pixels_to_join()),
         matrix_(layout(pixels_)) {
     if (may_use_winograd() && pixels_ == 1) {
-      winograd_ = WinogradWeights::choose(context.kernels, matrix_, context.output().shape);
+      winograd_ = WinogradWeights::choose(context.kernels, matrix_, context.output().shape,
+                                          insists_on_winograd());
     }
   }
 
@@ -118,6 +120,12 @@ class DenseConvolution final : public Convolution {
     const ValueId output = context_.node.outputs[0];
     if (winograd_)
       return lowering.define(output, winograd_->add_to(lowering, image, from.window, conv_.clamp));
+    if (gathers_patches()) {
+      const PlaneId patches =
+          add_patches(lowering, image, *types_.input, from.window, conv_.groups);
+      return lowering.define(
+          output, add_pixel_product(lowering, patches, {matrix_, memory_}, conv_.clamp, 1));
+    }
     ImageWindow window = from.window;
     window.x.output = divide_up(window.x.output, pixels_);
     window.x.taps = joined_taps(pixels_);
@@ -133,6 +141,17 @@ class DenseConvolution final : public Convolution {
   }
 
  private:
+  using Method = ops::Conv::Method;
+
+  // One tap is a plain product already, and dynamic range must see the image, not its patches.
+  bool gathers_patches() const {
+    return conv_.method == Method::gemm && shape_[1] * shape_[2] > 1 &&
+           types_.arithmetic != Arithmetic::dynamic;
+  }
+  bool insists_on_winograd() const {
+    return conv_.method == Method::winograd && types_.arithmetic == Arithmetic::floating &&
+           may_use_winograd();
+  }
   bool rows_are_runs() const {
     return conv_.groups == 1 && conv_.window[1].dilation == 1 && is_on(Lever::window_runs);
   }
@@ -145,7 +164,8 @@ class DenseConvolution final : public Convolution {
             ? is_on(Lever::winograd)
             : types_.arithmetic == Arithmetic::quantized && is_on(Lever::integer_winograd);
     return is_allowed && conv_.groups == 1 && shape_[1] == 3 && shape_[2] == 3 &&
-           std::ranges::all_of(conv_.window, is_dense);
+           std::ranges::all_of(conv_.window, is_dense) &&
+           (conv_.method == Method::automatic || conv_.method == Method::winograd);
   }
   int64_t joined_taps(int64_t pixels) const {
     return shape_[2] + (pixels - 1) * conv_.window[1].stride;
@@ -153,7 +173,8 @@ class DenseConvolution final : public Convolution {
 
   // A row of taps is one run of memory, so even three input channels fill the words well.
   PackedMatrix layout(int64_t pixels) const {
-    const int64_t run = rows_are_runs() ? joined_taps(pixels) : 1;
+    int64_t run = rows_are_runs() ? joined_taps(pixels) : 1;
+    if (gathers_patches()) run = shape_[1] * shape_[2];
     return {
         context_.kernels,
         {pixels * shape_[0], conv_.groups, shape_[1] * joined_taps(pixels) / run, run * shape_[3]},
@@ -167,7 +188,7 @@ class DenseConvolution final : public Convolution {
   int64_t pixels_to_join() const {
     const Shape& hint = context_.output().shape;
     if (!rows_are_runs() || !is_on(Lever::joined_pixels) || hint.rank() != 4 ||
-        conv_.window[1].stride >= shape_[2])
+        conv_.window[1].stride >= shape_[2] || gathers_patches() || insists_on_winograd())
       return 1;
     int64_t best = 1;
     double fewest_cycles = 0.8 * layout(1).cycles_per_row() * static_cast<double>(hint[2]);

@@ -183,8 +183,11 @@ class Winograd final : public Routine {
 
 std::optional<WinogradWeights> WinogradWeights::choose(const KernelTable& kernels,
                                                        const PackedMatrix& direct,
-                                                       const Shape& output) {
-  if (output.rank() != 4) return std::nullopt;
+                                                       const Shape& output, bool insist) {
+  if (output.rank() != 4) {
+    return insist ? std::optional(WinogradWeights(kernels, kernels.winograd[kFloat][0], direct))
+                  : std::nullopt;
+  }
   const auto time = [](double cycles, size_t bytes) {
     return std::max(cycles, static_cast<double>(bytes) * kCyclesPerWeightByte);
   };
@@ -199,7 +202,7 @@ std::optional<WinogradWeights> WinogradWeights::choose(const KernelTable& kernel
         output[0] * divide_up(output[1], form.tile) * divide_up(output[2], form.tile);
     const double cycles =
         time(static_cast<double>(tiles) * weights.cycles_per_tile(), weights.bytes());
-    if (cycles < best) {
+    if (cycles < best || (insist && !chosen)) {
       best = cycles;
       chosen = weights;
     }

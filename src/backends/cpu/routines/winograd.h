@@ -14,9 +14,10 @@ namespace veery::cpu {
 class WinogradWeights {
  public:
   // The fastest form for an output of this shape, or nothing if `direct` is faster. Any form is
-  // right at every shape.
+  // right at every shape. `insist`, which is for floats, always gets one.
   static std::optional<WinogradWeights> choose(const KernelTable& kernels,
-                                               const PackedMatrix& direct, const Shape& output);
+                                               const PackedMatrix& direct, const Shape& output,
+                                               bool insist);
 
   size_t bytes() const;
   void pack(const Constant& weights, const Value* bias, std::byte* memory);
