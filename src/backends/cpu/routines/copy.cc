@@ -148,6 +148,12 @@ class StridedCopy final : public Routine {
     if (contiguous != axes.end() && axes.back().to_stride == 1) {
       if (contiguous + 1 == axes.end()) {
         nest.inner = Inner::rows;
+        // A call of the kernel costs more than a few short rows do, so it takes the longer axis.
+        const auto rows = axes.rbegin() + 1;
+        if (axes.size() > 3 && rows->count * contiguous->count * size_ <= 256 &&
+            rows[1].count > rows->count) {
+          std::swap(rows[0], rows[1]);
+        }
       } else if (size_ <= 4 && axes.back().from_stride != 0) {
         nest.inner = Inner::transpose;
         std::rotate(contiguous, contiguous + 1, axes.end() - 1);
