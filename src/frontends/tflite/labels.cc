@@ -29,7 +29,7 @@ std::vector<std::string> split_lines(std::string_view text) {
 }
 
 // Numbers in front are indices only if they count the lines, from 0 or 1, in any order: the 5 in
-// "5 euro" belongs to the label.
+// "5 euro" belongs to the label. Those from 0 may skip a few, as COCO's do.
 std::optional<std::vector<std::string>> without_indices(const std::vector<std::string>& lines) {
   std::vector<std::pair<size_t, std::string_view>> numbered;
   for (const std::string& line : lines) {
@@ -41,8 +41,10 @@ std::optional<std::vector<std::string>> without_indices(const std::vector<std::s
   }
   std::ranges::sort(numbered);
   const size_t first = std::min<size_t>(numbered.front().first, 1);
+  const bool may_skip = first == 0 && numbered.back().first < 2 * numbered.size();
   std::vector<std::string> labels;
   for (const auto& [index, label] : numbered) {
+    if (may_skip && index > labels.size()) labels.resize(index);
     if (index != first + labels.size()) return std::nullopt;
     labels.emplace_back(label);
   }
