@@ -76,12 +76,14 @@ void print_measurement(const Measurement& measurement) {
 }  // namespace
 
 void bench(const CommonArguments& common, double seconds) {
-  Measurement measurement{.threads = common.options.threads};
   const Stopwatch loading;
-  const Program program(Model::load(common.model), common.options);
+  const Subject subject(common);
+  const Program program(subject.model, subject.options);
   Session session(program);
-  measurement.load_ms = loading.milliseconds();
-  const std::vector<std::string> notes = fill_inputs(session, common);
+  Measurement measurement{.threads = subject.options.threads, .load_ms = loading.milliseconds()};
+  Feed feed(subject, common);
+  const std::vector<Tensor> inputs = feed.tensors();
+  for (size_t i = 0; i < inputs.size(); ++i) session.set_input(i, inputs[i].view());
   measurement.first_run_ms = time_runs(session, 0).front();
   measurement.session_bytes = session.memory_bytes();
   measurement.peak_process_bytes = peak_process_bytes();  // Before the list of times adds to it.
@@ -98,7 +100,7 @@ void bench(const CommonArguments& common, double seconds) {
     }
   }
 
-  for (const std::string& line : notes) note(line);
+  note_all(feed.notes);
   if (common.json) {
     print_json(measurement);
   } else {

@@ -3,28 +3,81 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "image.h"
 #include "veery/program.h"
 
 namespace veery::cli {
 
-struct CommonArguments {
-  std::filesystem::path model;
-  std::vector<std::filesystem::path> inputs;
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+constexpr int kSomeFilesFailed = 3;
+constexpr int kInterrupted = 130;
+
+using Path = std::filesystem::path;
+using PixelRange = std::pair<float, float>;  // The real values of black and white.
+
+// How pictures and sound become tensors. A folder's results depend on each: see run_identity().
+struct InputSettings {
   std::optional<PixelRange> range;
-  Options options;
+  std::vector<float> mean;
+  std::vector<float> deviation;
+  std::optional<int> rate;
+  std::optional<double> hop;
+};
+
+struct CommonArguments {
+  Path model;
+  std::vector<std::string> inputs;  // FILE, NAME=FILE or NAME=NUMBER.
+  InputSettings settings;
+  LoadOptions load;
+  Options options;  // Its hints come from the next.
+  std::vector<std::string> hints;
+  std::optional<int> threads;
   bool json = false;
 };
 
+enum class Reading { automatic, values, segments, image };
+
+// How outputs become an answer. These too are in run_identity().
+struct AnswerSettings {
+  std::optional<Path> labels;
+  std::optional<int> top;
+  float threshold = 0.5F;
+  Reading reading = Reading::automatic;
+  std::optional<PixelRange> range;
+};
+
 struct RunArguments {
-  std::optional<std::filesystem::path> labels;
-  std::optional<std::filesystem::path> output;
-  int top = 5;
+  AnswerSettings answer;
+  std::optional<Path> output;
+};
+
+struct ProfileArguments {
+  double seconds = 1;
+  int top = 20;
+  std::optional<Path> trace;
+  std::optional<Path> html;
+};
+
+struct CompareArguments {
+  std::string against = "reference";
+  std::optional<double> tolerance;
 };
 
 void run(const CommonArguments& common, const RunArguments& arguments);
+// Which of the inputs is a folder, if one is.
+std::optional<size_t> find_folder(const CommonArguments& common);
+// Returns the exit status.
+int run_folder(const CommonArguments& common, const RunArguments& arguments, size_t folder_input);
 void bench(const CommonArguments& common, double seconds);
+
+void show_inspection(const CommonArguments& common);
+void show_explanation(const CommonArguments& common);
+void show_support(const CommonArguments& common);
+void show_profile(const CommonArguments& common, const ProfileArguments& arguments);
+void show_comparison(const CommonArguments& common, const CompareArguments& arguments);
+void show_devices(const CommonArguments& common);
 
 }  // namespace veery::cli

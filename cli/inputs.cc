@@ -1,95 +1,237 @@
 #include "inputs.h"
 
-#include <random>
+#include <charconv>
+#include <utility>
 
+#include "arrays.h"
 #include "files.h"
 #include "npy.h"
-#include "terminal.h"
+#include "npz.h"
 #include "values.h"
+#include "veery/analysis.h"
 
 namespace veery::cli {
 namespace {
 
-// The array's own shape, or a batch of one of it, if the model allows that.
-Shape fit_shape(const Shape& given, const TensorInfo& input) {
-  Shape shape = given.rank() + 1 == input.shape.rank() ? Shape{1} : Shape{};
-  for (const int64_t dim : given) shape.push_back(dim);
-  const auto allows = [](int64_t declared, int64_t dim) { return declared < 0 || declared == dim; };
-  if (!std::ranges::equal(input.shape_signature, shape, allows)) {
-    refuse("input '{}' takes the shape {}, not {}", input.name,
-           to_string(Shape(input.shape_signature)), to_string(given));
-  }
-  return shape;
+bool is_there(const Path& path) {
+  std::error_code error;
+  return exists(path, error);
 }
 
-void set_array(Session& session, size_t position, const TensorView& array) {
-  const TensorInfo& input = session.inputs()[position];
-  const DType wanted = npy_dtype(input.type.dtype);
-  if (array.dtype() != wanted) {
-    refuse("input '{}' takes {}, not {}", input.name, name_of(wanted), name_of(array.dtype()));
-  }
-  const Shape shape = fit_shape(array.shape, input);
-  if (input.type.dtype == DType::bfloat16) {
-    session.resize_input(position, shape);
-    assign_real_values(session.input(position), array.as<float>());
-  } else {
-    session.set_input(position, {&input.type, shape, array.data});
-  }
+std::optional<double> number_in(const InputArgument& argument) {
+  double number = 0;
+  const std::string_view text = argument.value;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || is_there(text)) return std::nullopt;
+  return number;
 }
 
-// Wider integers stay zero, because they are mostly indices.
-void fill_with_noise(const TensorView& input, std::mt19937& random) {
-  if (input.dtype() == DType::int8 || input.dtype() == DType::uint8) {
-    std::ranges::generate(input.as<uint8_t>(), [&] { return static_cast<uint8_t>(random()); });
-  } else if (holds_floats(input.dtype()) || input.type->quantized()) {
-    std::uniform_real_distribution<float> unit(0, 1);
-    std::vector<float> values(input.element_count());
-    std::ranges::generate(values, [&] { return unit(random); });
-    assign_real_values(input, values);
+// Its tensor's, its signature's and its metadata's.
+std::vector<std::string> names_of(const Subject& subject, size_t position) {
+  const TensorInfo& input = subject.model.inputs()[position];
+  std::vector<std::string> names{input.name, npz_key(input.name)};
+  for (const Signature& signature : subject.model.signatures()) {
+    for (const TensorInfo& named : signature.inputs) {
+      if (signature.subgraph == 0 && named.index == input.index) names.push_back(named.name);
+    }
   }
-}
-
-[[noreturn]] void refuse_count(const std::vector<TensorInfo>& inputs, size_t files) {
-  std::string list;
-  for (const TensorInfo& input : inputs) {
-    list += fmt::format("{} '{}' {} {}", list.empty() ? ":" : ",", input.name,
-                        name_of(input.type.dtype), to_string(input.shape));
-  }
-  refuse("got {} input file{}, but the model takes {}{}", files, files == 1 ? "" : "s",
-         inputs.size(), list);
+  names.push_back(subject.metadata.inputs[position].name);
+  names.push_back(fmt::format("arr_{}", position));  // As numpy.savez names what has no name.
+  return names;
 }
 
 }  // namespace
 
-std::vector<std::string> fill_inputs(Session& session, const CommonArguments& common) {
-  const std::vector<TensorInfo>& inputs = session.inputs();
-  std::vector<std::string> notes;
-  if (common.inputs.empty() && !inputs.empty()) {
-    std::mt19937 random;
-    for (size_t i = 0; i < inputs.size(); ++i) fill_with_noise(session.input(i), random);
-    notes.emplace_back("no input file given: using fixed noise, and zeros for indices");
-  } else if (common.inputs.size() != inputs.size()) {
-    refuse_count(inputs, common.inputs.size());
-  }
-  bool has_image = false;
+InputArgument::InputArgument(const std::string& text) : value(text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0 || is_there(text)) return;
+  name = text.substr(0, equals);
+  value = text.substr(equals + 1);
+}
+
+std::vector<Path> sources_of(const CommonArguments& common) {
+  std::vector<Path> sources = common.options.plugins;
+  sources.push_back(common.model);
+  for (const std::string& text : common.inputs) sources.emplace_back(InputArgument(text).value);
+  return sources;
+}
+
+std::optional<size_t> find_folder(const CommonArguments& common) {
   for (size_t i = 0; i < common.inputs.size(); ++i) {
-    const std::string path = common.inputs[i].string();
-    const std::string content = read_file(path);
-    try {
-      if (is_npy(content)) {
-        set_array(session, i, parse_npy(content).view());
-        continue;
+    std::error_code error;
+    if (is_directory(Path(InputArgument(common.inputs[i]).value), error)) return i;
+  }
+  return std::nullopt;
+}
+
+Feed::Feed(const Subject& subject, const CommonArguments& common, std::optional<size_t> folder)
+    : subject_(subject), common_(common), tensors_(subject.model.inputs().size()) {
+  if (common.inputs.empty() && !tensors_.empty()) {
+    std::ranges::move(noise_inputs(subject.model), tensors_.begin());
+    notes.emplace_back("no input file given: using fixed noise, and zeros for indices");
+  }
+  // Those without a name take the places that are left, in order.
+  for (const bool named : {true, false}) {
+    for (size_t i = 0; i < common.inputs.size(); ++i) {
+      const InputArgument argument(common.inputs[i]);
+      if (argument.name.has_value() != named) continue;
+      const std::optional<size_t> position = argument.name ? find(*argument.name) : std::nullopt;
+      if (named && !position) {
+        refuse_count(fmt::format("{} is no file, and names no input", common.inputs[i]));
       }
-      const FittedImage image = fit_image(content, inputs[i], common.range);
-      session.set_input(i, image.tensor.view());
-      notes.push_back(path + ": " + image.account);
-      has_image = true;
-    } catch (const Error& error) {
-      refuse("{}: {}", path, error.what());
+      if (i == folder) {
+        folder_position_ = claim(position);
+      } else {
+        add(argument, position);
+      }
     }
   }
-  if (common.range && !has_image) refuse("--range applies to images, and no input is one");
-  return notes;
+  if (folder && recording) refuse("a recording cannot go with a folder; put it in the folder");
+  if (folder) return;
+  check_complete();
+  check_settings();
+}
+
+void Feed::add_from_folder(const Path& file) {
+  notes.clear();
+  sight.reset();
+  add_file(file, std::exchange(folder_position_, std::nullopt));
+  naming(file, [&] { check_complete(); });
+}
+
+bool Feed::is_open(size_t position) const {
+  return !tensors_[position] && position != folder_position_ &&
+         !(recording && position == recording_position);
+}
+
+// A tensor's own name counts before the others.
+std::optional<size_t> Feed::find(std::string_view name) const {
+  const std::vector<TensorInfo>& inputs = subject_.model.inputs();
+  const auto own = std::ranges::find(inputs, name, &TensorInfo::name);
+  if (own != inputs.end()) return own - inputs.begin();
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    if (std::ranges::count(names_of(subject_, position), name) > 0) return position;
+  }
+  return std::nullopt;
+}
+
+size_t Feed::claim(std::optional<size_t> position) const {
+  if (position && !is_open(*position)) {
+    refuse("input '{}' is given twice", subject_.model.inputs()[*position].name);
+  }
+  for (size_t next = 0; !position && next < tensors_.size(); ++next) {
+    if (is_open(next)) position = next;
+  }
+  if (!position) refuse_count(fmt::format("got {}", counted(common_.inputs.size(), "input file")));
+  return *position;
+}
+
+void Feed::add(const InputArgument& argument, std::optional<size_t> position) {
+  if (const std::optional<double> number = number_in(argument)) {
+    const size_t claimed = claim(position);
+    tensors_[claimed] = filled_with(*number, subject_.model.inputs()[claimed]);
+  } else {
+    add_file(argument.value, position);
+  }
+}
+
+void Feed::add_file(const Path& path, std::optional<size_t> position) {
+  std::string content = read_file(path);
+  naming(path, [&] {
+    if (is_npz(content)) return add_arrays(path, content, position);
+    if (is_npy(content)) return add_array(path, parse_npy(content), claim(position));
+    add_medium(path, std::move(content), claim(position));
+  });
+}
+
+void Feed::add_arrays(const Path& path, std::string_view content, std::optional<size_t> position) {
+  const std::vector<NamedArray> arrays = parse_npz(content);
+  for (const auto& [name, array] : arrays) {
+    std::optional<size_t> own = find(name);
+    if (arrays.size() == 1 && (position || name == "arr_0")) own = position;
+    if (arrays.size() > 1 && !own) refuse_count(fmt::format("its array '{}' names no input", name));
+    add_array(path, array, claim(own));
+  }
+}
+
+void Feed::add_array(const Path& path, const Tensor& array, size_t position) {
+  const TensorInfo& input = subject_.model.inputs()[position];
+  tensors_[position] = fit_array(array, input);
+  if (array.view().dtype() == npy_dtype(input.type.dtype)) return;
+  notes.push_back(fmt::format("{}: {} narrowed to {}", path.string(), name_of(array.view().dtype()),
+                              name_of(input.type.dtype)));
+}
+
+// The input's shape says which kind to expect; the decoder finds the format.
+void Feed::add_medium(const Path& path, std::string content, size_t position) {
+  const TensorInfo& input = subject_.model.inputs()[position];
+  const TensorMetadata& metadata = subject_.metadata.inputs[position];
+  const bool may_be_picture = holds_numbers(input.type.dtype) && picture_layout_of(input.shape);
+  const bool one_pixel = input.shape.element_count() <= 4;  // Its height and width may be free.
+  if (takes_waveform(input) && !(may_be_picture && one_pixel)) {
+    if (recording) refuse("only one input can be a recording");
+    recording = std::make_shared<Recording>(std::move(content), input, metadata, common_.settings);
+    recording_position = position;
+    recording_path = path;
+    notes.push_back(path.string() + ": " + recording->account());
+    return;
+  }
+  if (!may_be_picture) {
+    refuse("input '{}' is {}, which is neither an image nor a waveform; give it a .npy file",
+           input.name, type_and_shape(input));
+  }
+  const auto encoded = std::make_shared<const std::string>(std::move(content));
+  const FittedImage image = fit_image(*encoded, input, metadata, common_.settings);
+  tensors_[position] = image.tensor;
+  notes.push_back(path.string() + ": " + image.account);
+  if (!sight) sight = {encoded, image.original, image.layout};
+}
+
+void Feed::check_settings() const {
+  const InputSettings& settings = common_.settings;
+  if (!sight && (settings.range || !settings.mean.empty() || !settings.deviation.empty())) {
+    refuse("--range, --mean and --std apply to images, and no input is one");
+  }
+  if (!recording && (settings.rate || settings.hop)) {
+    refuse("--rate and --hop apply to sound, and no input is a recording");
+  }
+}
+
+void Feed::refuse_count(std::string_view problem) const {
+  std::string list;
+  for (const TensorInfo& input : subject_.model.inputs()) {
+    list += fmt::format("{} '{}' {}", list.empty() ? ":" : ",", input.name, type_and_shape(input));
+  }
+  refuse("{}; the model takes {}{}", problem, counted(tensors_.size(), "input"), list);
+}
+
+void Feed::check_complete() const {
+  for (size_t position = 0; position < tensors_.size(); ++position) {
+    if (!is_open(position)) continue;
+    refuse_count(fmt::format("input '{}' is missing: give it as NAME=FILE or NAME=NUMBER",
+                             subject_.model.inputs()[position].name));
+  }
+}
+
+std::vector<Tensor> Feed::tensors() {
+  std::vector<Tensor> result;
+  for (const std::optional<Tensor>& tensor : tensors_) {
+    const auto first_window = [&] { return recording->next().value().tensor; };
+    result.push_back(tensor ? *tensor : naming(recording_path, first_window));
+  }
+  return result;
+}
+
+void Feed::fill(Session& session) const {
+  for (size_t position = 0; position < tensors_.size(); ++position) {
+    if (const auto& tensor = tensors_[position]) session.set_input(position, tensor->view());
+  }
+}
+
+uint64_t Feed::fingerprint() const {
+  std::string all = std::to_string(folder_position_.value_or(0));
+  for (const std::optional<Tensor>& tensor : tensors_) all += tensor ? to_npy(tensor->view()) : "-";
+  return std::hash<std::string>()(all);
 }
 
 }  // namespace veery::cli

@@ -103,6 +103,10 @@ size_t stored_position(const Header& header, int64_t position) {
 Tensor to_tensor(const Header& header, std::string_view data) {
   const Tensor tensor({header.dtype}, header.shape);
   const TensorView& view = tensor.view();
+  if (header.dtype != DType::string && !header.column_major && !header.big_endian) {
+    data.copy(static_cast<char*>(view.data), data.size());
+    return tensor;
+  }
   const size_t size = header.item_size;
   const bool complex = header.dtype == DType::complex64 || header.dtype == DType::complex128;
   const size_t word = complex ? size / 2 : size;

@@ -1,40 +1,90 @@
-#include "commands.h"
+#include <utility>
+
+#include "drawing.h"
 #include "files.h"
-#include "inputs.h"
 #include "json.h"
-#include "measure.h"
-#include "outputs.h"
-#include "terminal.h"
+#include "npz.h"
+#include "text.h"
 
 namespace veery::cli {
+namespace {
+
+// An output of all the windows, along a new first axis.
+Tensor stacked(std::span<const Window> windows, size_t position) {
+  const Output& first = windows[0].answer.outputs[position];
+  Shape shape{std::ssize(windows)};
+  for (const int64_t size : first.tensor.view().shape) shape.push_back(size);
+  Tensor all({first.tensor.view().dtype()}, shape);
+  std::byte* next = all.view().bytes();
+  for (const Window& window : windows) {
+    const TensorView& part = window.answer.outputs[position].tensor.view();
+    if (part.shape != first.tensor.view().shape) {
+      refuse("output '{}' changes its shape between windows; use --json", first.name);
+    }
+    next = std::copy_n(part.bytes(), part.byte_size(), next);
+  }
+  return all;
+}
+
+void save(const Path& path, const Outcome& outcome, const Feed& feed) {
+  if (extension_of(path) != ".npz") {
+    const Picture picture = draw(outcome.answer, feed.sight);
+    return write_file(path,
+                      extension_of(path) == ".png" ? encode_png(picture) : encode_jpeg(picture));
+  }
+  const bool whole = outcome.windows.empty();
+  std::vector<NamedArray> arrays;
+  for (const Output& output : (whole ? outcome.answer : outcome.windows[0].answer).outputs) {
+    arrays.push_back(
+        {output.name, whole ? output.tensor : stacked(outcome.windows, arrays.size())});
+  }
+  write_npz(path, arrays);
+}
+
+}  // namespace
 
 void run(const CommonArguments& common, const RunArguments& arguments) {
   if (arguments.output) {
-    std::vector<std::filesystem::path> sources = common.inputs;
-    sources.push_back(common.model);
-    if (arguments.labels) sources.push_back(*arguments.labels);
-    check_npz_path(*arguments.output, sources);
+    std::vector<Path> sources = sources_of(common);
+    if (arguments.answer.labels) sources.push_back(*arguments.answer.labels);
+    check_output("--output", *arguments.output, sources, {".npz", ".png", ".jpg", ".jpeg"});
   }
-  const auto labels =
-      arguments.labels ? read_labels(*arguments.labels) : std::vector<std::string>();
-
   const Stopwatch loading;
-  Session session(Program(Model::load(common.model), common.options));
+  const Subject subject(common);
+  const Program program(subject.model, subject.options);
+  Session session(program);
   const double load_ms = loading.milliseconds();
-  const std::vector<std::string> notes = fill_inputs(session, common);
-  const Stopwatch running;
-  session.run();
-  const double run_ms = running.milliseconds();
+  const AnswerReader reader(subject, arguments.answer);
+  Feed feed(subject, common);
 
-  const std::vector<Output> outputs = collect_outputs(session, labels, arguments.top);
-  if (arguments.output) write_npz(*arguments.output, outputs);
-  for (const std::string& line : notes) note(line);
-  if (common.json) {
-    print_json(outputs, load_ms, run_ms);
-  } else {
-    note(fmt::format("loaded in {:.2f} ms, ran in {:.2f} ms", load_ms, run_ms));
-    print_text(outputs);
-  }
+  // Notes wait for the first result, so that a failure is one line.
+  bool has_noted = false;
+  const auto note_once = [&](const Answer& answer) {
+    if (std::exchange(has_noted, true)) return;
+    note_all(feed.notes);
+    note_all(answer.notes);
+    note_fallbacks(program);
+  };
+  const std::function show = [&](const Window& window) {
+    note_once(window.answer);
+    print_window(window);
+  };
+  // A long recording is printed as it goes, and not kept, unless a file or JSON needs it whole.
+  const Outcome outcome =
+      reader.run(session, feed, common.json || arguments.output ? nullptr : show);
+  if (arguments.output) save(*arguments.output, outcome, feed);
+  note_once(outcome.windows.empty() ? outcome.answer : outcome.windows[0].answer);
+  if (common.json) return print_json(outcome, load_ms);
+
+  std::ranges::for_each(outcome.windows, show);
+  if (feed.recording && !outcome.answer.outputs.empty()) fmt::print("over the whole recording:\n");
+  print_answer(outcome.answer);
+  std::fflush(stdout);
+  const bool drawable =
+      outcome.answer.image || outcome.answer.segments || outcome.answer.detections;
+  note(fmt::format("loaded in {:.2f} ms, ran in {:.2f} ms{}", load_ms, outcome.run_ms,
+                   arguments.output ? "; wrote " + arguments.output->string()
+                                    : (drawable ? "; --output FILE.png draws the answer" : "")));
 }
 
 }  // namespace veery::cli

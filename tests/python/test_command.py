@@ -1,4 +1,3 @@
-import io
 import json
 import os
 
@@ -6,25 +5,10 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
 
 import tiny_models
+from command_files import PIXELS, SCORES, encoded, npy
 from tiny_models import DEMO, DEMO_LABELS, STAR, identity
-
-PIXELS = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
-SCORES = np.float32([[0.2, 0.7, 0.1]])
-
-
-def npy(array):
-    file = io.BytesIO()
-    np.save(file, array)
-    return file.getvalue()
-
-
-def encoded(pixels, kind="PNG"):
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, kind)
-    return file.getvalue()
 
 
 @pytest.fixture
@@ -178,7 +162,7 @@ def test_bad_inputs(command, save, content, cause):
         ([], "subcommand"),
         (["run", "absent.tflite"], "absent.tflite"),
         (["run", DEMO, "absent.png"], "absent.png"),
-        (["run", DEMO, DEMO.parent], "directory"),
+        (["run", DEMO, DEMO.parent, "--output", "out.npz"], ".jsonl"),
         (["run", DEMO, STAR, STAR], "got 2 input files"),
         (["run", DEMO, "--threads", 0], "--threads"),
         (["run", "--backend", "abacus,cpu", DEMO], "abacus"),
