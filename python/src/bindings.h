@@ -19,6 +19,7 @@ void bind_model(nb::module_& module);
 void bind_placement(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_interpreter(nb::module_& module);
+void bind_analysis(nb::module_& module);
 
 // A name or message, which holds whatever bytes the model's file did.
 nb::str to_text(std::string_view bytes);

@@ -85,4 +85,5 @@ NB_MODULE(_native, module) {
   bind_builder(module);
   bind_network(module);
   bind_interpreter(module);
+  bind_analysis(module);
 }

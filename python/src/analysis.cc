@@ -1,0 +1,83 @@
+// Binds the reports of veery/analysis.h. They cross as JSON, so their form is written once.
+#include "veery/analysis.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+
+#include "arrays.h"
+#include "bindings.h"
+#include "veery/error.h"
+
+namespace veery::python {
+namespace {
+
+using Tolerance = std::optional<double>;
+
+std::vector<Tensor> tensors_of(const Model& model, const nb::tuple& arrays) {
+  const std::vector<TensorInfo>& inputs = model.inputs();
+  if (arrays.size() != 0 && arrays.size() != inputs.size()) {
+    throw Error(ErrorKind::invalid_argument, "got " + std::to_string(arrays.size()) +
+                                                 " inputs, but the model takes " +
+                                                 std::to_string(inputs.size()));
+  }
+  std::vector<Tensor> tensors;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    tensors.emplace_back(InputArray(arrays[i], inputs[i]).view());
+  }
+  return tensors;
+}
+
+std::string explain_json(const Model& model, const Options& options, const nb::tuple& arrays) {
+  const std::vector<Tensor> inputs = tensors_of(model, arrays);
+  const nb::gil_scoped_release release;
+  return to_json(explain(model, options, inputs));
+}
+
+std::tuple<std::string, std::string, std::string> profile_texts(const Model& model,
+                                                                const Options& options,
+                                                                const nb::tuple& arrays,
+                                                                double seconds,
+                                                                const std::string& title) {
+  const std::vector<Tensor> inputs = tensors_of(model, arrays);
+  const nb::gil_scoped_release release;
+  const Profile report = profile(model, options, inputs, seconds);
+  return {to_json(report), to_trace(report), to_html(report, title)};
+}
+
+std::string compare_json(const Model& model, const Options& options, const nb::tuple& arrays,
+                         nb::handle other, Tolerance tolerance) {
+  const std::vector<Tensor> inputs = tensors_of(model, arrays);
+  const auto against = [&](const auto& side) {
+    const nb::gil_scoped_release release;
+    return to_json(compare(model, options, inputs, side, tolerance));
+  };
+  return nb::isinstance<Model>(other) ? against(nb::cast<const Model&>(other))
+                                      : against(nb::cast<const Options&>(other));
+}
+
+std::string compare_saved_json(const Model& model, const Options& options, const nb::dict& arrays,
+                               Tolerance tolerance) {
+  std::map<int, Tensor> saved;
+  for (const TensorInfo& tensor : model.tensors()) {
+    const nb::int_ key(tensor.index);
+    if (!arrays.contains(key)) continue;
+    saved.emplace(tensor.index, InputArray(arrays[key], tensor, "tensor").view());
+  }
+  const nb::gil_scoped_release release;
+  return to_json(compare(model, options, saved, tolerance));
+}
+
+}  // namespace
+
+void bind_analysis(nb::module_& module) {
+  const auto any = nb::arg();
+  module.def("inspect_json", [](const Model& model) { return to_json(inspect(model)); });
+  module.def("explain_json", &explain_json);
+  module.def("profile_texts", &profile_texts);
+  module.def("compare_json", &compare_json, any, any, any, any, nb::arg().none());
+  module.def("compare_saved_json", &compare_saved_json, any, any, any, nb::arg().none());
+  module.def("devices_json", [](const Options& options) { return to_json(devices(options)); });
+}
+
+}  // namespace veery::python
