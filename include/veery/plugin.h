@@ -16,8 +16,8 @@ extern "C" {
 struct VeeryTensor {
   int32_t id;        // The same wherever the nodes of one call use it.
   const char* type;  // "float32", "int8"...; NULL for an omitted optional input.
-  // Binding for a constant. Any other has the model's declared shape until it runs, and may then
-  // have any valid one, even with no elements.
+  // Binding for a constant. Any other has what the model declares, which may be nothing, until it
+  // runs; it may then have any valid shape, even one with no elements.
   size_t rank;
   const int64_t* shape;
   // real = scale * (stored - zero point). There are none, one, one per index along `scale_axis`,
