@@ -1,9 +1,20 @@
 #include "ops/greedy.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace veery::ops {
+namespace {
+
+// Keys rise as scores fall.
+uint64_t key_of(float score, int64_t index) {
+  const auto bits = std::bit_cast<uint32_t>(score + 0.0F);
+  const uint32_t falling = (bits >> 31) != 0 ? bits : bits ^ 0x7fffffffU;
+  return uint64_t{falling} << 32 | static_cast<uint32_t>(index);
+}
+
+}  // namespace
 
 void ByScore::add_above(float limit, const float* scores, ptrdiff_t stride, int64_t count,
                         int64_t first) {
@@ -11,7 +22,7 @@ void ByScore::add_above(float limit, const float* scores, ptrdiff_t stride, int6
   keys_.resize(used + count);
   // Without a branch, which could not be predicted.
   for (int64_t i = 0; i < count; ++i) {
-    keys_[used] = key(scores[i * stride], first + i);
+    keys_[used] = key_of(scores[i * stride], first + i);
     used += static_cast<size_t>(scores[i * stride] > limit);
   }
   keys_.resize(used);

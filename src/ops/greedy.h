@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -15,7 +14,6 @@ using Box = std::array<float, 4>;  // x1, y1, x2, y2.
 // Gives indices by falling score, and the lowest of equals first. It sorts only as far as is asked.
 class ByScore {
  public:
-  void add(float score, int64_t index) { keys_.push_back(key(score, index)); }  // Not NaN.
   // Adds those above `limit`, as indices first, first + 1 and so on.
   void add_above(float limit, const float* scores, ptrdiff_t stride, int64_t count, int64_t first);
 
@@ -24,11 +22,6 @@ class ByScore {
   int64_t take();  // Nothing may be added afterwards.
 
  private:
-  static uint64_t key(float score, int64_t index) {
-    const auto bits = std::bit_cast<uint32_t>(score + 0.0F);
-    const uint32_t falling = (bits >> 31) != 0 ? bits : bits ^ 0x7fffffffU;
-    return uint64_t{falling} << 32 | static_cast<uint32_t>(index);
-  }
   void spread_into_buckets();
 
   std::vector<uint64_t> keys_;

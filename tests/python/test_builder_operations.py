@@ -13,7 +13,6 @@ from veery import GraphBuilder, Quantized
 ROOT = Path(__file__).resolve().parents[2]
 RANDOM = np.random.default_rng(7)
 CASES = []
-OWN_OF_NNAPI = {"roi_pool", "heatmap_peaks", "class_suppression", "fixed_point_cell"}
 
 
 def floats(*shape):
@@ -190,6 +189,16 @@ case(
     max_detections=1,
     gives=[np.array([[[4, 3, 6, 7]]]), np.array([[0]]), np.array([[0.7]]), np.array([1])],
 )
+case("roi_pool", IMAGE, [[0.0, 0, 3, 3]], [0], size=2, gives=MAXIMA)
+PEAK = np.pad(np.ones((1, 1, 1, 1), np.float32), [(0, 0), (1, 1), (1, 1), (0, 0)])
+case("heatmap_peaks", PEAK, [[0.0, 0, 6, 12]], gives=[np.array([[1]]), np.array([[[3, 6]]])])
+case(
+    "class_suppression",
+    np.float32([[1, 0.5], [1, 0.9], [1, 0.2]]),
+    np.tile(BOXES, 2),
+    [0, 0, 0],
+    gives=[np.array([0.9, 0.2]), BOXES[1:], ints(1, 1), ints(0, 0)],
+)
 
 # Their values are checked in test_builder_vision.py.
 for name, operands, attributes, shape in [
@@ -280,15 +289,28 @@ def test_operation(operation, operands, attributes, gives, backend):
         np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-5)
 
 
-def integer_lstm(g):
-    def stored(real, scale, dtype=np.int8):
-        return g.constant(real, Quantized(dtype, scale))
+def quantized_gates(g):
+    """For an input whose scale is 1/32."""
+    scales = np.repeat([0.03, 0.04, 0.05, 0.06], 2)
+    weights = g.constant(WX, Quantized(np.int8, scales)), g.constant(WH, Quantized(np.int8, 0.03))
+    return *weights, np.round(BIAS * 32 / scales).astype(np.int32)
 
+
+def integer_lstm(g):
     x = g.apply("identity", g.input("x", STEPS.shape), type=Quantized(np.int8, 1 / 32, 5))
-    weights = stored(WX, np.repeat([0.03, 0.04, 0.05, 0.06], 2).tolist()), stored(WH, 0.03)
-    bias = np.round(BIAS * 32 / np.repeat([0.03, 0.04, 0.05, 0.06], 2)).astype(np.int32)
-    output = g.apply("integer_lstm", x, *weights, bias)
+    output = g.apply("integer_lstm", x, *quantized_gates(g))
     return g.apply("identity", output, type=np.float32), STEPS, lstm(STEPS, WX, WH, BIAS), 0.04
+
+
+def fixed_point_cell(g):
+    x = g.apply("identity", g.input("x", STEPS.shape), type=Quantized(np.int8, 1 / 32, 5))
+    kinds = Quantized(np.int8, 1 / 128), Quantized(np.int16, 2**-11)
+    state = [g.constant(np.zeros((2, 2)), kind) for kind in kinds]
+    for step in range(3):
+        row = g.apply("gather", x, step, axis=1)
+        state = g.apply_all("fixed_point_cell", row, *state, *quantized_gates(g))
+    expected = lstm(STEPS, WX, WH, BIAS)[:, -1]
+    return g.apply("identity", state[0], type=np.float32), STEPS, expected, 0.04
 
 
 def shared_state(g):
@@ -314,7 +336,7 @@ def control_flow(g):
     return g.read(total), np.float32(3), 77, 0
 
 
-MODELS = [integer_lstm, shared_state, table, control_flow]
+MODELS = [integer_lstm, fixed_point_cell, shared_state, table, control_flow]
 
 
 @pytest.mark.parametrize("backend", ["cpu", "reference"])
@@ -342,7 +364,7 @@ def test_every_primitive_is_reached():
     primitives = re.findall(r'\bkName\s*=\s*"(\w+)"', headers)
     assert len(set(primitives)) == len(primitives) > 80
     reached = {name for op in built_operators() for name in op.primitives}
-    assert set(primitives) - OWN_OF_NNAPI == reached
+    assert set(primitives) == reached
 
 
 def test_every_operation_is_tested_and_documented():

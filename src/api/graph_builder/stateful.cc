@@ -4,6 +4,7 @@
 
 #include "api/graph_builder/request.h"
 #include "ops/control.h"
+#include "ops/fixed_point_cell.h"
 #include "ops/integer_lstm.h"
 #include "ops/random.h"
 #include "ops/tables.h"
@@ -72,25 +73,57 @@ float gate_scale(const TensorType& weights, int gate, int gates) {
   return own[0];
 }
 
+// From the products of an operand at `scale` and a gate's weights to the gate's sum.
+ops::FixedMultiplier to_gate_sum(float scale, const TensorType& weights, int gate, int gates) {
+  return ops::FixedMultiplier(
+      std::ldexp(gate_scale(weights, gate, gates) * scale, ops::kLogisticFractionBits));
+}
+
+// The most that a cell may hold, in its own steps.
+int16_t cell_limit(Request& r, int fraction_bits) {
+  const float limit = std::ldexp(clip_of(r, "cell_clip").high, fraction_bits);
+  return static_cast<int16_t>(std::clamp<float>(limit, 1, INT16_MAX));
+}
+
 Ids integer_lstm(Request& r) {
   const TensorType output = r.result({DType::int8, {{1.0F / 128}, {0}}});
   ops::IntegerLstm op{recurrence_of(r)};
   op.quantizer = ops::RowQuantizer::of(output);
   op.coupled = r.flag("coupled");
-  const float to_sum = std::ldexp(1.0F, ops::kLogisticFractionBits);
   for (int gate = 0; gate < op.gates(); ++gate) {
-    op.multipliers[gate] = {
-        ops::FixedMultiplier(gate_scale(r.type(1), gate, op.gates()) * r.type(0).scale() * to_sum),
-        ops::FixedMultiplier(gate_scale(r.type(2), gate, op.gates()) * output.scale() * to_sum)};
+    op.multipliers[gate] = {to_gate_sum(r.type(0).scale(), r.type(1), gate, op.gates()),
+                            to_gate_sum(output.scale(), r.type(2), gate, op.gates())};
   }
   op.cell_state = state_of(r, "cell_state");
   op.cell_fraction_bits = r.get<uint8_t>("cell_fraction_bits", 11);
   op.cell_scale = std::ldexp(1.0F, -op.cell_fraction_bits);
-  const float limit = clip_of(r, "cell_clip").high / op.cell_scale;
-  op.cell_limit = static_cast<int16_t>(limit < INT16_MAX ? std::max(limit, 1.0F) : 0);
+  op.cell_limit = cell_limit(r, op.cell_fraction_bits);
   op.hidden_multiplier = ops::FixedMultiplier(0x1p-30F / output.scale());
   op.hidden_zero_point = output.zero_point();
   return r.emit(op, {output});
+}
+
+Ids fixed_point_cell(Request& r) {
+  using Cell = ops::FixedPointCell;
+  require_supported(r.inputs.size() <= Cell::kPeepholes,
+                    "peepholes, normalization and a projection need lstm, or NNAPI");
+  const TensorType output = r.type(Cell::kLastOutput);
+  const TensorType cell = r.type(Cell::kLastCell);
+  Cell op{.coupled = r.flag("coupled"), .cell_fraction_bits = -std::ilogb(cell.scale())};
+  require(cell.scale() == std::ldexp(1.0F, -op.cell_fraction_bits) && cell.zero_point() == 0,
+          "the cell's scale must be a power of two, without a zero point");
+  require(r.result(output) == output && r.result(cell, 1) == cell,
+          "a state cannot change its type");
+  for (int gate = 0; gate < op.gates(); ++gate) {
+    op.multipliers[gate] = {
+        to_gate_sum(r.type(Cell::kInput).scale(), r.type(Cell::kInputWeights), gate, op.gates()),
+        to_gate_sum(output.scale(), r.type(Cell::kOutputWeights), gate, op.gates())};
+  }
+  const int16_t limit = cell_limit(r, op.cell_fraction_bits);
+  op.cell_range = {-limit, limit};
+  op.hidden_multiplier = ops::FixedMultiplier(0x1p-30F / output.scale());
+  op.hidden_zero_point = output.zero_point();
+  return r.emit(op, {output, cell});
 }
 
 Ids svdf(Request& r) {
@@ -156,6 +189,7 @@ Operations stateful_operations() {
       {"rnn", rnn},
       {"lstm", lstm},
       {"integer_lstm", integer_lstm},
+      {"fixed_point_cell", fixed_point_cell},
       {"svdf", svdf},
       {"read_state", read_state},
       {"write_state", [](Request& r) { return r.emit(ops::WriteState{named_state(r)}, {}); }},

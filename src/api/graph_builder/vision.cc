@@ -2,14 +2,17 @@
 #include <cmath>
 
 #include "api/graph_builder/request.h"
+#include "ops/class_suppression.h"
 #include "ops/detection.h"
 #include "ops/elementwise.h"
 #include "ops/image.h"
+#include "ops/keypoints.h"
 #include "ops/movement.h"
 #include "ops/proposals.h"
 #include "ops/rearrange.h"
 #include "ops/reduction.h"
 #include "ops/roi_align.h"
+#include "ops/roi_pool.h"
 #include "ops/shuffle.h"
 #include "ops/single_shot.h"
 #include "ops/suppression.h"
@@ -156,6 +159,24 @@ Ids roi_align(Request& r) {
                                       r.get("sampling_ratio", Pair{})});
 }
 
+Ids roi_pool(Request& r) {
+  return emit_in_layout(r,
+                        ops::RoiPool{r.need<Pair>("size"), r.get("spatial_scale", RealPair{1, 1})});
+}
+
+Ids class_suppression(Request& r) {
+  const float least = r.get("score_threshold", 0.0F);
+  // A hidden box has a score of zero, which must not reach the second threshold by default.
+  const ops::ClassSuppression op{
+      r.choose("decay", "hard linear gaussian", ops::ClassSuppression::Decay{}),
+      r.get("overlap_threshold", 0.5F),
+      r.get("sigma", 1.0F),
+      least,
+      r.get("decayed_threshold", std::max(least, std::numeric_limits<float>::min())),
+      r.get("max_detections", -1)};
+  return r.emit(op, {r.type(0), r.type(1), {DType::int32}, {DType::int32}});
+}
+
 Ids generate_proposals(Request& r) {
   r.takes_at_most(3);
   Draft& draft = r.draft;
@@ -230,6 +251,12 @@ Operations vision_operations() {
       {"resize", resize},
       {"non_max_suppression", non_max_suppression},
       {"detection_post_process", detection_post_process},
+      {"class_suppression", class_suppression},
+      {"roi_pool", roi_pool},
+      {"heatmap_peaks",
+       [](Request& r) {
+         return r.emit(ops::HeatmapPeaks{}, {r.type(0), r.type(1)});
+       }},
 
       {"channel_shuffle", channel_shuffle},
       {"reorg",
