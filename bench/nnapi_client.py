@@ -29,7 +29,7 @@ CODES = {
 PROTOTYPES = re.findall(
     r"^(\w+) ANeuralNetworks(\w+)\(([^)]*)\);", (HEADERS / "NeuralNetworks.h").read_text(), re.M
 )
-_C_TYPES = {
+_C_TYPES: dict[str, Any] = {
     "void": None,
     "bool": ctypes.c_bool,
     "float": ctypes.c_float,

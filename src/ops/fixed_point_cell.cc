@@ -11,7 +11,7 @@ namespace {
 
 using enum FixedPointCell::Operand;
 
-constexpr std::array<DType, kOperandCount> kTypes{
+constexpr std::array<DType, FixedPointCell::kOperandCount> kTypes{
     DType::int8,  DType::int8,  DType::int16, DType::int8, DType::int8,
     DType::int32, DType::int16, DType::int16, DType::int8, DType::int32};
 constexpr int kNormBits = 10;  // Of a mean, and of a normalized sum.

@@ -29,8 +29,7 @@ inline void expect_state(bool condition, const char* message) {
 
 template <class... Pointers>
 void expect_given(Pointers... pointers) {
-  if (((pointers == nullptr) || ...))
-    throw Failure(ANEURALNETWORKS_UNEXPECTED_NULL, "an argument is null");
+  if ((!pointers || ...)) throw Failure(ANEURALNETWORKS_UNEXPECTED_NULL, "an argument is null");
 }
 
 // Clears where a result goes, so that it is null after any failure.
