@@ -16,13 +16,14 @@ using Tolerance = std::optional<double>;
 
 std::vector<Tensor> tensors_of(const Model& model, const nb::tuple& arrays) {
   const std::vector<TensorInfo>& inputs = model.inputs();
-  if (arrays.size() != 0 && arrays.size() != inputs.size()) {
-    throw Error(ErrorKind::invalid_argument, "got " + std::to_string(arrays.size()) +
+  const size_t count = arrays.size();
+  if (count != 0 && count != inputs.size()) {
+    throw Error(ErrorKind::invalid_argument, "got " + std::to_string(count) +
                                                  " inputs, but the model takes " +
                                                  std::to_string(inputs.size()));
   }
   std::vector<Tensor> tensors;
-  for (size_t i = 0; i < arrays.size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     tensors.emplace_back(InputArray(arrays[i], inputs[i]).view());
   }
   return tensors;

@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,9 @@ def litert_tensors(model: FilePath, /, *inputs: ArrayLike) -> dict[int, ArrayLik
 
     if Interpreter.__module__.partition(".")[0] == "veery":
         raise UnsupportedError("after veery.install(), ai_edge_litert is Veery, and not LiteRT")
-    interpreter = Interpreter(os.fspath(model), experimental_preserve_all_tensors=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*intended for debugging")
+        interpreter = Interpreter(os.fspath(model), experimental_preserve_all_tensors=True)
     indices = [detail["index"] for detail in interpreter.get_input_details()]
     if len(inputs) != len(indices):
         raise InvalidArgumentError(f"got {len(inputs)} inputs, but the model takes {len(indices)}")

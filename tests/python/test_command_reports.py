@@ -169,6 +169,7 @@ def test_the_page_holds_names_as_data(command, save, tmp_path):
 
 CLICKS = """<script>
 document.querySelector("#head button").click();
+document.querySelector("#more").click();
 document.querySelector("#graph rect").dispatchEvent(new Event("click"));
 </script>"""
 
@@ -191,7 +192,7 @@ def test_the_page_in_a_browser(command, save, tmp_path, length):
     assert "<title>m.tflite</title>" in dom
     assert dom.count('<text class="operator"') == length
     numbers = re.findall(r'<tr[^>]*><td class="number">(\d+)<', dom)
-    assert numbers == [str(number) for number in range(len(steps))]
+    assert numbers == [str(number) for number in range(min(len(steps), 1000))]
     assert re.search(r'id="details"[^>]*>0 TANH . &lt;/script&gt;&lt;img', dom)
 
 

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
 const { operators, steps } = report;
+const pageWidth = document.body.clientWidth;
 
 function add(parent, tag, attributes = {}, text = "") {
   const element = document.createElementNS(parent.namespaceURI, tag);
@@ -15,6 +16,7 @@ const figure = (value) => String(Number(value.toPrecision(3)));
 const duration = (s) => (s < 1e-3 ? `${figure(s * 1e6)} \u00b5s` : `${figure(s * 1e3)} ms`);
 const size = (bytes) => (bytes < 1e6 ? `${figure(bytes / 1e3)} kB` : `${figure(bytes / 1e6)} MB`);
 const percent = (share) => (share === null ? "" : `${(100 * share).toFixed(1)}%`);
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 const numbered = (op) => `${op.subgraph ? `${op.subgraph}:` : ""}${op.index} ${op.name}`;
 
@@ -38,12 +40,20 @@ function choose(chosen, heading = "") {
   byId("details").textContent = lines.join("\n");
 }
 
+function reveal(step) {
+  choose([step]);
+  const pane = byId("graph").parentNode;
+  const drawn = step.members.find((op) => op.y !== undefined);
+  if (drawn) pane.scrollTop = drawn.y - pane.clientHeight / 2;
+}
+
 function writeHeading() {
   document.title = byId("title").textContent = report.title;
   byId("summary").textContent =
-    `${duration(report.seconds)} a run: ${operators.length} operators in ${steps.length} steps, ` +
-    `on ${report.threads} thread${report.threads === 1 ? "" : "s"} with ${report.cpu_tier}. ` +
-    `Each step's time is its median over ${report.runs} runs.`;
+    `${duration(report.seconds)} a run: ${counted(operators.length, "operator")} ` +
+    `in ${counted(steps.length, "step")}, ` +
+    `on ${counted(report.threads, "thread")} with ${report.cpu_tier}. ` +
+    `Each step's time is its median over ${counted(report.runs, "run")}.`;
   for (const seconds of [0, slowest / 2, slowest]) {
     add(byId("legend"), "span", { style: `background: ${heat(seconds)}` }, duration(seconds));
   }
@@ -97,7 +107,7 @@ function drawOperator(graph, op) {
 
 function drawGraph() {
   const graph = byId("graph");
-  const perLine = Math.max(3, Math.floor((graph.parentNode.clientWidth - 2 * BOX.margin) / BOX.across));
+  const perLine = Math.max(3, Math.floor((pageWidth - 2 * BOX.margin) / BOX.across));
   const width = perLine * BOX.across + BOX.margin;
   const edges = add(graph, "path");
   const subgraphs = [];
@@ -127,7 +137,7 @@ function drawGraph() {
 
 function drawMemory() {
   const chart = byId("memory");
-  const [left, height, width] = [56, 90, document.body.clientWidth];
+  const [left, height, width] = [56, 90, pageWidth];
   chart.setAttribute("width", width);
   chart.setAttribute("height", height + 16);
   const most = largest(steps.map((step) => step.live_bytes));
@@ -136,10 +146,10 @@ function drawMemory() {
   for (const step of steps) {
     const tall = Math.max(1, (height * step.live_bytes) / (most || 1));
     const bar = add(chart, "rect", {
-      x, y: height - tall, width: step.seconds * scale, height: tall, fill: outline(step.backend), opacity: 0.6,
+      x, y: height - tall, width: step.seconds * scale, height: tall, fill: outline(step.backend),
     });
     add(bar, "title", {}, `Step ${step.number}: ${size(step.live_bytes)}`);
-    bar.addEventListener("click", () => choose([step]));
+    bar.addEventListener("click", () => reveal(step));
     step.marks.push(bar);
     x += step.seconds * scale;
   }
@@ -161,6 +171,17 @@ const COLUMNS = [
   ["Kernel", (step) => step.kernel],
 ];
 
+// A browser takes seconds to lay out thousands of rows.
+const ROWS_AT_A_TIME = 500;
+let rowsShown = ROWS_AT_A_TIME;
+let sortedRows = [];
+
+function showRows() {
+  byId("rows").replaceChildren(...sortedRows.slice(0, rowsShown));
+  byId("more").hidden = rowsShown >= steps.length;
+  byId("more").textContent = `Show more than these ${rowsShown} of ${steps.length} steps`;
+}
+
 function sortBy(column) {
   const [, valueOf, show] = COLUMNS[column];
   const header = byId("head").children[column];
@@ -172,8 +193,8 @@ function sortBy(column) {
   const order = show ? (a, b) => a - b : collator.compare;
   const keyed = steps.map((step) => [valueOf(step), step.row]);
   keyed.sort(([a], [b]) => (descending ? order(b, a) : order(a, b)));
-  byId("rows").replaceChildren();
-  for (const [, row] of keyed) byId("rows").append(row);
+  sortedRows = keyed.map(([, row]) => row);
+  showRows();
 }
 
 function fillTable() {
@@ -183,13 +204,17 @@ function fillTable() {
   });
   for (const step of steps) {
     step.row = add(byId("rows"), "tr");
-    step.row.addEventListener("click", () => choose([step]));
+    step.row.addEventListener("click", () => reveal(step));
     step.marks.push(step.row);
     for (const [, valueOf, show] of COLUMNS) {
       const value = valueOf(step);
       add(step.row, "td", show ? { class: "number" } : { title: value }, show ? show(value) : value);
     }
   }
+  byId("more").addEventListener("click", () => {
+    rowsShown += ROWS_AT_A_TIME;
+    showRows();
+  });
   sortBy(1);
 }
 
