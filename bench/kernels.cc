@@ -1,41 +1,21 @@
 // Single layers on every tier that this processor has, each as a share of that tier's peak.
 #include <benchmark/benchmark.h>
 
-#include "backends/cpu/cpu_backend.h"
-#include "backends/reference/reference_backend.h"
 #include "graph/fail.h"
-#include "ops/product.h"
+#include "layer.h"
 #include "peak.h"
-#include "support/random_graph.h"
 
 namespace veery::bench {
 namespace {
 
 using testing::Numerics;
 
-struct Layer {
-  const char* name;
-  Shape input;
-  Shape weights;
-  int stride = 1;
-};
-
 void measure(benchmark::State& state, const cpu::Tier& tier, const Layer& layer,
              Numerics numerics) {
-  testing::RandomGraph graph(0, numerics);
-  const ops::WindowAxis axis{layer.stride, 1, ops::Padding::same};
-  const ops::Conv conv{{axis, axis}, static_cast<int>(layer.input[3] / layer.weights[3])};
-  const ValueId output =
-      graph.add(conv, graph.with_weights(graph.input(layer.input), layer.weights, 0));
-  std::vector<std::unique_ptr<const Backend>> backends;
-  backends.push_back(make_cpu_backend(&tier));
-  backends.push_back(make_reference_backend());
-  Executor executor(std::make_shared<Executable>(graph.module(), std::move(backends), Options{}));
-  graph.run(executor);
-  for ([[maybe_unused]] auto round : state) executor.run(0, nullptr);
+  const auto [executor, outputs] = run_once(layer, numerics, tier);
+  for ([[maybe_unused]] auto round : state) executor->run(0, nullptr);
 
-  const auto multiply_adds =
-      static_cast<double>(graph[output].shape.element_count() * layer.weights.product(1, 4));
+  const auto multiply_adds = static_cast<double>(outputs * layer.weights.product(1, 4));
   const auto rate = [](double amount) {
     return benchmark::Counter(amount, benchmark::Counter::kIsIterationInvariantRate);
   };

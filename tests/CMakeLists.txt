@@ -1,11 +1,25 @@
 find_package(GTest REQUIRED)
 
+function(add_gtest_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE veery_internal GTest::gmock GTest::gtest_main)
+  # Test code is not worth optimizing: the time goes to the engine.
+  target_compile_options(${name} PRIVATE -O0)
+  target_precompile_headers(${name} PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+endfunction()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_executable(veery_tests ${sources})
-target_include_directories(veery_tests PRIVATE .)
-target_link_libraries(veery_tests PRIVATE veery_internal GTest::gmock GTest::gtest_main)
+add_gtest_program(veery_tests ${sources})
 target_link_libraries(veery_tests PRIVATE veery_nnapi)
-# Test code is not worth optimizing: the time goes to the engine.
-target_compile_options(veery_tests PRIVATE -O0)
-target_precompile_headers(veery_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 add_test(NAME veery_tests COMMAND veery_tests)
+
+# Those that depend on the processor, for a quick cross build.
+list(FILTER sources INCLUDE REGEX "/tests/(backends/cpu/|support/random_graph|runtime/thread_pool)")
+add_gtest_program(veery_cpu_tests EXCLUDE_FROM_ALL ${sources})
+
+# No cache shares a cross build's objects, and these headers are a third of its time.
+if(CMAKE_CROSSCOMPILING)
+  target_precompile_headers(veery PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
+    <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+endif()

@@ -35,7 +35,7 @@ bool spin_until(const Condition& condition) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    asm volatile("yield");
+    asm volatile("isb");  // `yield` takes no time on a core with one thread.
 #endif
   }
   std::this_thread::yield();
@@ -44,6 +44,10 @@ bool spin_until(const Condition& condition) {
 
 }  // namespace
 
+// Nothing here counts on x86's ordering. A job's data reaches a worker through the store of a
+// range and the claim that reads it; its results come back through `unfinished_`. A worker going to
+// sleep writes `sleepers_` and reads its range while the caller does the reverse, so those four
+// stay sequentially consistent.
 class ThreadPool::Team {
  public:
   Team(int threads, bool spins) : shares_(threads), spins_(spins) {

@@ -5,6 +5,9 @@
 // Interleaving works within 16-byte blocks, and gives four planes: word i of a block of plane p has
 // the block's channel 4p + i. Rounding to bytes undoes that order. A last chunk of few channels
 // gets a narrower share of the vector, and neighbouring pixels fill the rest.
+//
+// Arm's 16-bit multiplies add no pairs. So their group is one row, which the first plane holds as
+// it is, and a tap's weights are two vectors.
 #pragma once
 
 #include "backends/cpu/kernel_table.h"

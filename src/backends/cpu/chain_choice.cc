@@ -33,12 +33,19 @@ class CostModel {
     const Plane& output = graph_.planes[chain.back().output];
     const RoutineTraits& last = chain.back().routine->traits;
     Choice best = by_pixels(chain, 1);
-    const auto consider = [&](const Choice& other) {
+    // A step lasts as long as its slowest core. With several tasks for each thread, fast cores take
+    // over what slow ones have not begun, and wait only for their last.
+    const double slowest = graph_.kernels.machine.slowest_core;
+    const int all = graph_.plan.threads();
+    const auto consider = [&](Choice other) {
+      if (other.split.tasks > 1)
+        other.cycles *= static_cast<double>(divide_up(other.split.tasks, all)) + slowest - 1;
       if (other.cycles < best.cycles) best = other;
     };
-    for (int threads = graph_.plan.threads(); threads > 1 && !last.may_throw; threads /= 2) {
+    for (int most = slowest > 1 && all > 1 ? 4 * all : all; most > 1 && !last.may_throw;
+         most /= 2) {
       const auto tasks = [&](int64_t size, int64_t granule) {
-        return static_cast<int>(std::min<int64_t>(threads, divide_up(size, granule)));
+        return static_cast<int>(std::min<int64_t>(most, divide_up(size, granule)));
       };
       consider(by_pixels(chain, tasks(output.pixels, last.pixel_granule)));
       if (chain.size() == 1 && last.column_granule > 0) {

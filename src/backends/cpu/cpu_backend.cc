@@ -91,8 +91,9 @@ class CpuRun final : public CompiledRun {
 };
 
 bool has_arithmetic(const Tier* tier, Precision precision) {
-  if (precision != Precision::bfloat16) return precision == Precision::exact;
-  return tier != nullptr && tier->kernels.gemm[kBfloatDot].multiply != nullptr;
+  if (precision == Precision::exact) return true;
+  const Dot dot = precision == Precision::bfloat16 ? kBfloatDot : kHalfDot;
+  return tier != nullptr && tier->kernels.gemm[dot].multiply != nullptr;
 }
 
 class CpuBackend final : public Backend {

@@ -41,6 +41,7 @@ enum Dot : uint8_t {
   kByteDot,    // Four uint8 activations and four int8 weights.
   kPairDot,    // Two int16 activations and two weights.
   kBfloatDot,  // Two bfloat16 of each. Products alone have it, and only on some processors.
+  kHalfDot,    // Two float16 of each, summed in float16 over short runs. Likewise.
   kDotCount,
 };
 
@@ -59,7 +60,7 @@ struct GemmArgs {
   int64_t segment_count;
   int64_t segment_words;
 
-  const std::byte* weights;  // [segment][word][column], with columns padded to whole vectors.
+  const std::byte* weights;  // [segment][unit][column], with columns padded to whole vectors.
   int64_t columns;
   const std::byte* prefetch;  // Weights to fetch meanwhile, `prefetch_step` bytes per word.
   ptrdiff_t prefetch_step;
@@ -71,7 +72,8 @@ struct GemmArgs {
   // scale, and `bias` is added to a float output.
   const Affine* row_quantization;
   const float* bias;
-  Source residual;  // Optional; added to a float output before the clamp.
+  const int32_t* shortfalls;  // See GemmKernels. Without dynamic range, they are in `initial`.
+  Source residual;            // Optional; added to a float output before the clamp.
 
   Target output;
   Storage output_storage;  // For kShort it stores the int32 sums; see WideSumArgs.
@@ -85,6 +87,9 @@ struct GemmKernels {
   void (*row_sums)(const GemmArgs&, const std::byte* ones, int32_t factor, int32_t* row_terms);
   void (*column_sums)(const std::byte* panel, int64_t words, int64_t vectors, int32_t* sums);
   int panel_vectors;  // The widest panel.
+  int unit_bytes;     // How much of a column's weights lies together: 1, 2, 4 or 8.
+  // Only for a dot that moves its activations into int8. Gives what that takes off each column.
+  void (*shortfalls)(const std::byte* panel, int64_t words, int64_t vectors, int32_t* sums);
 };
 
 // Dynamic-range rows, as the best dot reads them, against one panel of 4-bit weights. The panel
@@ -127,6 +132,12 @@ struct DepthwiseArgs {
 };
 
 struct ByteDepthwiseArgs;  // In byte_depthwise_args.h.
+
+struct ByteDepthwiseKernel {
+  void (*convolve)(const ByteDepthwiseArgs&);
+  int group_rows;
+  int input_offset;  // What it subtracts from each input, which the initial sums make up for.
+};
 
 // One tile of an image, and its points. Bit i of `rows` or `columns` is set if that one exists.
 struct WinogradTile {
@@ -205,6 +216,7 @@ struct PointwiseKernels {
       merge;  // a or zero, by whether b is not zero; a's bits or b's.
   PointwiseKernel add_bytes, sub_bytes, mul_bytes, look_up, flip_sign_bit;
   PointwiseKernel to_bfloat16;  // Only with kBfloatDot.
+  PointwiseKernel to_float16;   // Only with kHalfDot.
   PointwiseKernel dequantize[kStorageCount];
   PointwiseKernel quantize[kStorageCount];
 };
@@ -301,16 +313,17 @@ struct PositionKernels {
 
 // What planning assumes about the processor.
 struct Machine {
-  size_t cache_bytes;      // Of one core's second level.
-  double hand_out_cycles;  // To start the other threads on a step, and wait for them.
+  size_t cache_bytes;       // Of one core's second level.
+  double hand_out_cycles;   // To start the other threads on a step, and wait for them.
+  double slowest_core = 1;  // How many times as long it takes as the fastest.
 };
 
 struct KernelTable {
   Machine machine;
   int lanes;     // Of 32 bits.
-  Dot best_dot;  // For 8-bit products: kByteDot where the tier has the instruction.
+  Dot best_dot;  // For 8-bit products: kByteDot where the tier has one.
   GemmKernels gemm[kDotCount];
-  void (*byte_depthwise[kDotCount])(const ByteDepthwiseArgs&);
+  ByteDepthwiseKernel byte_depthwise[kDotCount];
   void (*depthwise)(const DepthwiseArgs&);
   void (*depthwise_shorts)(const DepthwiseArgs&);  // A pair dot from int16 to int32 sums.
   void (*round_wide_sums)(const WideSumArgs&);
@@ -331,7 +344,7 @@ struct KernelTable {
   // table[i] = the address of row i. It may write up to kMostTileRows more.
   void (*list_rows)(Source rows, int64_t count, const std::byte** table);
   // By log2 of the element size. Output row c is input column c.
-  void (*transpose[3])(const RowArgs&);
+  void (*transpose[4])(const RowArgs&);
 
   PositionKernels positions;
   RecurrentKernels recurrent;

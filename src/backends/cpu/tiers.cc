@@ -1,24 +1,30 @@
 #include "backends/cpu/tiers.h"
 
-#include <unistd.h>
-
-#include <algorithm>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
+#include "backends/cpu/machine.h"
 #include "graph/fail.h"
 
+// The compiler flags of each tier are in tiers.cmake.
 #if defined(__x86_64__)
 #include <cpuid.h>
 
-// The compiler flags of each are in src/CMakeLists.txt.
 #define VEERY_TIERS(TIER)        \
   TIER(ssse3, has_ssse3())       \
   TIER(avx2, has_avx2())         \
   TIER(avx_vnni, has_avx_vnni()) \
   TIER(avx512, has_avx512())     \
   TIER(avx512_vnni, has_avx512_vnni())
+#elif defined(__aarch64__)
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+
+#define VEERY_TIERS(TIER)        \
+  TIER(neon, true)               \
+  TIER(neon_dot, has_neon_dot()) \
+  TIER(neon_i8mm, has_neon_i8mm())
 #else
 #define VEERY_TIERS(TIER)
 #endif
@@ -54,13 +60,19 @@ bool has_avx512() {
 }
 
 bool has_avx512_vnni() { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }
+#elif defined(__aarch64__)
+// Linux lists only what all cores have. Compiling for Armv8.2 also allows the last three.
+bool has_neon_dot() {
+  constexpr auto kNeeded =
+      HWCAP_ASIMDDP | HWCAP_FPHP | HWCAP_ASIMDHP | HWCAP_ASIMDRDM | HWCAP_ATOMICS | HWCAP_CRC32;
+  return (getauxval(AT_HWCAP) & kNeeded) == kNeeded;
+}
+
+bool has_neon_i8mm() { return has_neon_dot() && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0; }
 #endif
 
 [[maybe_unused]] KernelTable for_this_machine(KernelTable kernels) {
-  // Some systems report no cache, and some one that several cores share.
-  kernels.machine = {.cache_bytes = static_cast<size_t>(
-                         std::clamp(sysconf(_SC_LEVEL2_CACHE_SIZE), 256L << 10, 2L << 20)),
-                     .hand_out_cycles = 1200};
+  kernels.machine = this_machine();
   return kernels;
 }
 

@@ -1,4 +1,7 @@
 # The CPU kernels are compiled once per instruction-set tier (backends/cpu/tiers.cc).
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "Veery needs a 64-bit system, and this compiler makes 32-bit programs")
+endif()
 find_package(hwy REQUIRED)
 file(GLOB kernel_sources CONFIGURE_DEPENDS backends/cpu/kernels/*.cc)
 function(add_cpu_tier name)
@@ -26,4 +29,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_cpu_tier(avx512_vnni ${avx512} -mavx512vnni)
   set_source_files_properties(backends/cpu/kernels/bfloat16_gemm.cc PROPERTIES COMPILE_OPTIONS
     $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,veery_avx512_vnni>:-mavx512bf16>)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Without the macro, Highway 1.0.3 compiles for AES, which a Raspberry Pi 4 lacks. GCC's scheduling
+  # before register allocation hoists loads until a tile's sums spill.
+  set(arm -DTOOLCHAIN_MISS_SYS_AUXV_H $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  add_cpu_tier(neon ${arm} -march=armv8-a)
+  add_cpu_tier(neon_dot ${arm} -march=armv8.2-a+dotprod+fp16)
+  add_cpu_tier(neon_i8mm ${arm} -march=armv8.2-a+dotprod+fp16+i8mm)
 endif()

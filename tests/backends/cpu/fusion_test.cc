@@ -233,13 +233,8 @@ TEST_F(CpuFusion, Bfloat16IsOnlyOnRequest) {
   const std::vector<float> exact = real_values(run_on_cpu(floats_, tier).outputs[0].view());
   const std::vector<float> rounded =
       real_values(run_on_cpu(floats_, tier, {.precision = Precision::bfloat16}).outputs[0].view());
-  double error = 0;
-  double size = 0;
-  for (size_t i = 0; i < exact.size(); ++i) {
-    error += std::pow(rounded[i] - exact[i], 2);
-    size += std::pow(exact[i], 2);
-  }
-  EXPECT_THAT(std::sqrt(error / size), ::testing::AllOf(::testing::Gt(1e-4), ::testing::Lt(6e-3)));
+  EXPECT_THAT(relative_distance(rounded, exact),
+              ::testing::AllOf(::testing::Gt(1e-4), ::testing::Lt(6e-3)));
 }
 
 ValueId random_layer(RandomGraph& g, const std::vector<ValueId>& earlier) {

@@ -31,7 +31,7 @@ void narrow(const PointwiseBlock& argument, const PointwiseParams& /*params*/) {
 void add_bfloat16_kernels([[maybe_unused]] KernelTable& table) {
 #ifdef __AVX512BF16__
   if (!__builtin_cpu_supports("avx512bf16")) return;
-  table.gemm[kBfloatDot] = {multiply<BfloatDot>, nullptr, nullptr, kPanelVectors};
+  table.gemm[kBfloatDot] = {multiply<BfloatDot>, nullptr, nullptr, kPanelVectors, 4};
   table.pointwise.to_bfloat16 = narrow;
 #endif
 }

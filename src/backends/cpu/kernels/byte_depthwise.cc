@@ -7,21 +7,47 @@ namespace {
 
 constexpr ptrdiff_t kPlaneBytes = kPlaneVectors * kVectorBytes;
 
+#if HWY_ARCH_ARM_A64
+struct RowDot : IntegerDot {
+  static constexpr int kDepth = 1;
+
+  // Adds one tap to the sums of neighbouring pixels.
+  template <int kPlaces>
+  VEERY_INLINE void add_tap(Sums (&sums)[kPlaces][4], const std::byte* pixels,
+                            const std::byte* packed) {
+    const int16x8_t weights[2] = {vld1q_s16(as<int16_t>(packed)),
+                                  vld1q_s16(as<int16_t>(packed + kVectorBytes))};
+    repeat<kPlaces>([&](int p) VEERY_LAMBDA {
+      const uint8x16_t bytes = load_bytes(pixels + p * kVectorBytes).raw;
+      repeat<2>([&](int half) VEERY_LAMBDA {
+        const int16x8_t shorts =
+            vreinterpretq_s16_u16(half == 0 ? vmovl_u8(vget_low_u8(bytes)) : vmovl_high_u8(bytes));
+        Sums* two = &sums[p][2 * half];
+        two[0] = vmlal_s16(two[0], vget_low_s16(shorts), vget_low_s16(weights[half]));
+        two[1] = vmlal_high_s16(two[1], shorts, weights[half]);
+      });
+    });
+  }
+};
+#endif
+
 template <class D>
 VEERY_INLINE void store_words(const U8 (&rows)[D::kDepth], std::byte* to) {
   const auto put = [&](int plane, auto words) VEERY_LAMBDA {
-    hn::StoreU(hn::BitCast(kU8, words), kU8, as<uint8_t>(to + plane * kPlaneBytes));
+    hn::StoreU(D::shifted(hn::BitCast(kI32, words)), kI32, as<int32_t>(to + plane * kPlaneBytes));
   };
   const auto halves = [](int half, U8 a, U8 b) VEERY_LAMBDA {
     return half == 0 ? hn::InterleaveLower(kU8, a, b) : hn::InterleaveUpper(kU8, a, b);
   };
   repeat<2>([&](int half) VEERY_LAMBDA {
-    const U8 pairs = halves(half, rows[0], rows[1]);
-    if constexpr (D::kDepth == 2) {
+    if constexpr (D::kDepth == 1) {
+      if (half == 0) put(0, rows[0]);
+    } else if constexpr (D::kDepth == 2) {
+      const U8 pairs = halves(half, rows[0], rows[1]);
       put(2 * half, halves(0, pairs, hn::Zero(kU8)));
       put(2 * half + 1, halves(1, pairs, hn::Zero(kU8)));
     } else {
-      const auto upper = hn::BitCast(kI16, pairs);
+      const auto upper = hn::BitCast(kI16, halves(half, rows[0], rows[1]));
       const auto lower = hn::BitCast(kI16, halves(half, rows[2], rows[3]));
       put(2 * half, hn::InterleaveLower(kI16, upper, lower));
       put(2 * half + 1, hn::InterleaveUpper(kI16, upper, lower));
@@ -88,12 +114,13 @@ HWY_NOINLINE void convolve(const ByteDepthwiseArgs& argument) {
   constexpr int kPlaces = kRegisters / 8 / kRows;
   const ByteDepthwiseArgs args = argument;
   const ByteRounder rounder(args.range);
-  const ptrdiff_t tap_bytes = args.weight_rows * 4 * kVectorBytes;
+  const ptrdiff_t tap_bytes = args.weight_rows * (D::kDepth == 1 ? 2 : 4) * kVectorBytes;
   const std::byte* chunk = args.weights;
   for (int64_t channel = 0; channel < args.channels; channel += kVectorBytes) {
     const int64_t channels = smaller(args.channels - channel, kVectorBytes);
-    const int64_t width = channels == kVectorBytes ? kVectorBytes : args.tail_width;
-    const int64_t place_pixels = channels == kVectorBytes ? 1 : kVectorBytes / width;
+    const bool fills_vectors = kVectorBytes == 16 || channels == kVectorBytes;
+    const int64_t width = fills_vectors ? kVectorBytes : args.tail_width;
+    const int64_t place_pixels = fills_vectors ? 1 : kVectorBytes / width;
     const bool is_dense = place_pixels == 1 || (args.output.stride == width && channels == width);
     interleave<D>(args, channel, width);
     const std::byte* planes = args.planes;
@@ -107,18 +134,22 @@ HWY_NOINLINE void convolve(const ByteDepthwiseArgs& argument) {
       const TapPlace* tap = args.taps;
       do {
         const std::byte* words = planes + tap->run * 4 * kPlaneBytes + tap->column * width;
-        repeat<4>([&](int v) VEERY_LAMBDA {
-          typename D::Vector weights[kRows];
-          repeat<kRows>([&](int r) VEERY_LAMBDA {
-            weights[r] = D::load(packed + (4 * r + v) * kVectorBytes);
-          });
-          repeat<kPlaces>([&](int p) VEERY_LAMBDA {
-            const auto column = D::load(words + v * kPlaneBytes + p * kVectorBytes);
+        if constexpr (D::kDepth == 1) {
+          D::add_tap(sums, words, packed);
+        } else {
+          repeat<4>([&](int v) VEERY_LAMBDA {
+            typename D::Vector weights[kRows];
             repeat<kRows>([&](int r) VEERY_LAMBDA {
-              sums[p * kRows + r][v] = D::add(sums[p * kRows + r][v], column, weights[r]);
+              weights[r] = D::load(packed + (4 * r + v) * kVectorBytes);
+            });
+            repeat<kPlaces>([&](int p) VEERY_LAMBDA {
+              const auto column = D::load(words + v * kPlaneBytes + p * kVectorBytes);
+              repeat<kRows>([&](int r) VEERY_LAMBDA {
+                sums[p * kRows + r][v] = D::add(sums[p * kRows + r][v], column, weights[r]);
+              });
             });
           });
-        });
+        }
         packed += tap_bytes;
       } while (++tap != args.taps + args.tap_count);
 
@@ -150,12 +181,19 @@ void byte_depthwise(const ByteDepthwiseArgs& args) {
   (args.output_rows == 2 ? convolve<D, 2> : convolve<D, 1>)(args);
 }
 
+template <class D>
+constexpr ByteDepthwiseKernel kKernel{byte_depthwise<D>, D::kDepth, D::kInputOffset};
+
 }  // namespace
 
 void add_byte_depthwise_kernels(KernelTable& table) {
-  table.byte_depthwise[kPairDot] = byte_depthwise<PairDot>;
-#ifdef VEERY_VNNI
-  table.byte_depthwise[kByteDot] = byte_depthwise<ByteDot>;
+#if HWY_ARCH_ARM_A64
+  table.byte_depthwise[kPairDot] = {convolve<RowDot, 1>, RowDot::kDepth, 0};
+#else
+  table.byte_depthwise[kPairDot] = kKernel<PairDot>;
+#endif
+#if defined(VEERY_VNNI) || defined(__ARM_FEATURE_DOTPROD)
+  table.byte_depthwise[kByteDot] = kKernel<ByteDot>;
 #endif
 }
 

@@ -80,7 +80,8 @@ HWY_NOINLINE void compute(const DepthwiseArgs& args, const Tile& tile) {
           asm("" : "+r"(offset), "+r"(inside));
           auto column = hn::Zero(hn::DFromV<typename D::Vector>());
           if (!kEdge || HWY_LIKELY((inside >> c) & 1)) column = D::load_column(rows, offset);
-          asm("" : "+v"(column.raw));  // One load, not one folded into each multiply.
+          asm(""
+              : VEERY_VECTOR_REGISTER(column.raw));  // One load, not one folded into each multiply.
           offset += column_stride;
           VEERY_UNROLL for (int t = 0; t < kTaps; ++t) {
             const int p = (c - t) / kStride;

@@ -3,14 +3,22 @@
 
 #include "backends/cpu/kernels/dot.h"
 
+#if HWY_ARCH_ARM_A64
+#include "backends/cpu/kernels/arm_tile.h"
+#endif
+
 namespace veery::cpu::VEERY_TIER {
 
 constexpr int kPanelVectors = kRegisters == 32 ? 4 : 2;
 
-constexpr int tile_rows(int vectors) { return vectors == kPanelVectors ? 6 : kMostTileRows; }
-
 template <class D, int kRows, int kVectors>
 using Sums = typename D::Sums[kRows][kVectors];
+
+#if HWY_ARCH_X86
+template <class D>
+constexpr int tile_rows(int vectors) {
+  return vectors == kPanelVectors ? 6 : kMostTileRows;
+}
 
 template <class D, int kRows, int kVectors>
 VEERY_INLINE void accumulate(const GemmArgs& args, int64_t first, const std::byte*& prefetch,
@@ -41,6 +49,7 @@ VEERY_INLINE void accumulate(const GemmArgs& args, int64_t first, const std::byt
     } while (offset != end);
   } while (++segment != args.segment_count);
 }
+#endif
 
 // `value(r, v)` gives the tile's result before the residual and the clamp.
 template <class T, int kRows, int kVectors, class Value>
@@ -77,6 +86,26 @@ VEERY_INLINE void store(const GemmArgs& args, int64_t first, const Value& value)
   });
 }
 
+template <class D, int kRows, int kVectors>
+VEERY_INLINE void store_sums(const GemmArgs& args, int64_t first,
+                             const Sums<D, kRows, kVectors>& sums) {
+  repeat<kRows>([&](int r) VEERY_LAMBDA {
+    if (first + r >= args.row_count) return;
+    auto* row = as<int32_t>(args.output.data + (first + r) * args.output.stride);
+    repeat<kVectors>(
+        [&](int v) VEERY_LAMBDA { hn::StoreU(D::words(sums[r][v]), kI32, row + v * kLanes); });
+  });
+}
+
+// Where there is a byte dot, the pair dot serves 16x8 products alone.
+#ifdef VEERY_BYTE_DOT
+template <class D>
+constexpr bool kOnlyWide = D::kDepth == 2;
+#else
+template <class D>
+constexpr bool kOnlyWide = false;
+#endif
+
 // kPlain is for the common case of an integer product: 8-bit results and no row terms.
 template <class D, bool kPlain, int kRows, int kVectors>
 VEERY_INLINE void tile(const GemmArgs& args, int64_t first, const std::byte*& prefetch) {
@@ -91,6 +120,8 @@ VEERY_INLINE void tile(const GemmArgs& args, int64_t first, const std::byte*& pr
   if constexpr (D::kDepth == 1) {
     store<float, kRows, kVectors>(args, first,
                                   [&](int r, int v) VEERY_LAMBDA { return sums[r][v]; });
+  } else if constexpr (kOnlyWide<D>) {
+    store_sums<D, kRows, kVectors>(args, first, sums);
   } else {
     const float* multipliers = args.multipliers;
     const int32_t* row_terms = args.row_terms;
@@ -102,18 +133,14 @@ VEERY_INLINE void tile(const GemmArgs& args, int64_t first, const std::byte*& pr
         return D::floats(total(r, v)) * load_floats(multipliers + v * kLanes);
       });
     } else if (D::kDepth == 2 && args.output_storage == kShort) {
-      repeat<kRows>([&](int r) VEERY_LAMBDA {
-        if (first + r >= args.row_count) return;
-        auto* row = as<int32_t>(args.output.data + (first + r) * args.output.stride);
-        repeat<kVectors>(
-            [&](int v) VEERY_LAMBDA { hn::StoreU(D::words(sums[r][v]), kI32, row + v * kLanes); });
-      });
+      store_sums<D, kRows, kVectors>(args, first, sums);
     } else {
       store<float, kRows, kVectors>(args, first, [&](int r, int v) VEERY_LAMBDA {
         const Affine& row = args.row_quantization[first + r];
         const F32 scale = splat(row.scale) * load_floats(multipliers + v * kLanes);
-        return D::floats(total(r, v) + initial(v) * (row.zero_point - 1)) * scale +
-               load_floats(args.bias + v * kLanes);
+        auto sum = total(r, v) + initial(v) * (row.zero_point - 1);
+        if constexpr (D::kInputOffset != 0) sum += D::load_sums(args.shortfalls + v * kLanes);
+        return D::floats(sum) * scale + load_floats(args.bias + v * kLanes);
       });
     }
   }
@@ -121,7 +148,7 @@ VEERY_INLINE void tile(const GemmArgs& args, int64_t first, const std::byte*& pr
 
 template <class D, bool kPlain, int kVectors>
 static HWY_NOINLINE void multiply_panel(const GemmArgs& args) {
-  constexpr int kRows = tile_rows(kVectors);
+  constexpr int kRows = tile_rows<D>(kVectors);
   const std::byte* prefetch = args.prefetch;
   int64_t first = 0;
   for (; args.row_count - first > kRows / 2; first += kRows) {
@@ -134,25 +161,16 @@ static HWY_NOINLINE void multiply_panel(const GemmArgs& args) {
   }
 }
 
-// Where there is a byte dot, the pair dot serves 16x8 products alone.
-#ifdef VEERY_VNNI
-template <class D>
-constexpr bool kHasPlain = D::kDepth != 2;
-#else
-template <class D>
-constexpr bool kHasPlain = true;
-#endif
-
 template <class D, int kVectors = kPanelVectors>
 static void multiply(const GemmArgs& args) {
   if constexpr (kVectors > 1) {
     if (args.columns <= (kVectors - 1) * kLanes) return multiply<D, kVectors - 1>(args);
   }
   if constexpr (D::kDepth > 1) {
-    const bool plain = kHasPlain<D> && args.row_terms == nullptr && args.output_storage == kByte;
+    const bool plain = !kOnlyWide<D> && args.row_terms == nullptr && args.output_storage == kByte;
     if (!plain) return multiply_panel<D, false, kVectors>(args);
   }
-  if constexpr (kHasPlain<D>) multiply_panel<D, true, kVectors>(args);
+  if constexpr (!kOnlyWide<D>) multiply_panel<D, true, kVectors>(args);
 }
 
 }  // namespace veery::cpu::VEERY_TIER

@@ -107,6 +107,7 @@ void add_layout_kernels(KernelTable& table) {
   table.transpose[0] = transpose<uint8_t>;
   table.transpose[1] = transpose<uint16_t>;
   table.transpose[2] = transpose<uint32_t>;
+  table.transpose[3] = transpose<uint64_t>;
 }
 
 }  // namespace veery::cpu::VEERY_TIER

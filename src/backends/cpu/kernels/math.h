@@ -103,7 +103,7 @@ VEERY_INLINE F32 gelu(F32 x) {
   const F32 tail =
       exp2(polynomial(size, -0.999999762F, -1.15111709F, -0.459103137F, -0.052832894F,
                       0.0075692567F, -0.000532454404F, -2.13648982e-05F, 4.88059641e-06F));
-  return hn::NegMulAdd(size, tail, hn::Max(hn::Zero(kF32), x));
+  return hn::NegMulAdd(size, tail, greater(hn::Zero(kF32), x));
 }
 
 }  // namespace veery::cpu::VEERY_TIER

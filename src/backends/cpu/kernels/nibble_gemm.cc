@@ -8,6 +8,24 @@ namespace {
 constexpr int kVectors = kRegisters == 32 ? 4 : 2;
 constexpr int kTileRows = kRegisters == 32 ? 3 : 2;
 
+#if HWY_ARCH_ARM_A64 && !defined(__ARM_FEATURE_DOTPROD)
+// Weights of their true size, so that two products fit in 16 bits.
+struct SmallByteDot : ByteDot {
+  VEERY_INLINE F32 floats(Sums sums) { return ByteDot::floats(sums * 16); }
+  VEERY_INLINE Sums add(Sums sums, I32 inputs, I32 weights) {
+    const int8x16_t a = bytes(inputs);
+    const int8x16_t w = vshrq_n_s8(bytes(weights), 4);
+    return vpadalq_s16(sums,
+                       vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(w)), vmull_high_s8(a, w)));
+  }
+};
+using NibbleDot = SmallByteDot;
+#elif defined(VEERY_BYTE_DOT)
+using NibbleDot = ByteDot;
+#else
+using NibbleDot = PairDot;
+#endif
+
 // Each weight comes out 16 times as large, which its scale undoes.
 template <class D>
 VEERY_INLINE void unpack(const std::byte* from, I32& low, I32& high) {
@@ -32,7 +50,8 @@ VEERY_INLINE void tile(const NibbleArgs& args, int64_t first) {
   const std::byte* inputs = args.input.data + first * args.input.stride;
   F32 totals[kRows][kVectors];
   each([&](int r, int v) VEERY_LAMBDA {
-    const auto zero_point = static_cast<float>(args.row_quantization[first + r].zero_point);
+    const auto zero_point =
+        static_cast<float>(args.row_quantization[first + r].zero_point - D::kInputOffset);
     totals[r][v] = splat(-zero_point) * load_floats(args.panel + (kVectors + v) * kVectorBytes);
   });
   for (int64_t block = 0; block < args.blocks; ++block) {
@@ -80,11 +99,7 @@ void multiply(const NibbleArgs& args) {
 
 void add_nibble_kernels(KernelTable& table) {
   table.nibble_columns = kVectors * kLanes;
-#ifdef VEERY_VNNI
-  table.multiply_nibbles = multiply<ByteDot>;
-#else
-  table.multiply_nibbles = multiply<PairDot>;
-#endif
+  table.multiply_nibbles = multiply<NibbleDot>;
 }
 
 }  // namespace veery::cpu::VEERY_TIER

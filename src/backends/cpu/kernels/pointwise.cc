@@ -93,8 +93,8 @@ VEERY_FUNCTION(add, a + b)
 VEERY_FUNCTION(sub, a - b)
 VEERY_FUNCTION(mul, (a * b))
 VEERY_FUNCTION(div, a / b)
-VEERY_FUNCTION(min, hn::Min(b, a))
-VEERY_FUNCTION(max, hn::Max(b, a))
+VEERY_FUNCTION(min, lesser(b, a))
+VEERY_FUNCTION(max, greater(b, a))
 VEERY_FUNCTION(squared_difference, (a - b) * (a - b))
 VEERY_FUNCTION(prelu, leaky_relu_of(a, a, b))
 VEERY_FUNCTION(equal, hn::IfThenElseZero(a == b, splat(1.0F)))
@@ -122,9 +122,27 @@ constexpr PointwiseKernel kBinary = map<T, T, true, kFunction>;
     }                                                                           \
   }
 
-void flip_sign_bit(const PointwiseBlock& block, const PointwiseParams& /*params*/){
-    VEERY_MAP_BYTES(block, bytes ^ hn::Set(kU8, 0x80))}
+void flip_sign_bit(const PointwiseBlock& block, const PointwiseParams& /*params*/) {
+  VEERY_MAP_BYTES(block, bytes ^ hn::Set(kU8, 0x80))
+}
 
+#if HWY_ARCH_ARM_A64
+// A lookup covers 64 entries, and leaves alone the lanes whose index is beyond them.
+VEERY_INLINE U8 look_up_by_quarters(const uint8x16x4_t (&quarters)[4], U8 index) {
+  uint8x16_t found = vqtbl4q_u8(quarters[0], index.raw);
+  repeat<3>([&](int i) VEERY_LAMBDA {
+    index = index - hn::Set(kU8, 64);
+    found = vqtbx4q_u8(found, quarters[i + 1], index.raw);
+  });
+  return U8{found};
+}
+
+void look_up(const PointwiseBlock& block, const PointwiseParams& params) {
+  uint8x16x4_t quarters[4];
+  repeat<4>([&](int i) VEERY_LAMBDA { quarters[i] = vld1q_u8_x4(params.table + 64 * i); });
+  VEERY_MAP_BYTES(block, look_up_by_quarters(quarters, bytes))
+}
+#else
 // A byte shuffle looks up 16 entries, and gives zero for a negative index. So with the index
 // falling by 16 each time, it reads each sixteenth of a half of the table up to its own. Those hold
 // the xor of neighbouring sixteenths, so all but the last cancel.
@@ -154,6 +172,7 @@ void look_up(const PointwiseBlock& block, const PointwiseParams& params) {
   }
   VEERY_MAP_BYTES(block, look_up_by_sixteenths(changes, bytes))
 }
+#endif
 
 #if HWY_TARGET <= HWY_AVX3
 __attribute__((target("avx512vbmi"))) void look_up_with_vbmi(const PointwiseBlock& block,

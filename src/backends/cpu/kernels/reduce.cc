@@ -102,7 +102,7 @@ void best_rows(Source input, int64_t rows, int64_t columns, float sign, int32_t*
       const F32 value = load_stored<T>(from + row * input.stride) * splat(sign);
       holder = hn::IfThenElse(hn::RebindMask(kI32, value > record),
                               hn::Set(kI32, static_cast<int32_t>(row)), holder);
-      record = hn::Max(value, record);
+      record = greater(value, record);
     }
     store_up_to(holder, (columns - column) * 4, best + column);
   }

@@ -12,11 +12,18 @@
 #define VEERY_LAMBDA VEERY_METHOD
 #define VEERY_UNROLL _Pragma("GCC unroll 32")
 
+#if HWY_ARCH_ARM_A64
+#include <arm_neon.h>
+#define VEERY_VECTOR_REGISTER "+w"
+#else
+#define VEERY_VECTOR_REGISTER "+v"
+#endif
+
 #if HWY_TARGET <= HWY_AVX3
 #define VEERY_X86(name) _mm512_##name
 #elif HWY_TARGET == HWY_AVX2
 #define VEERY_X86(name) _mm256_##name
-#else
+#elif HWY_ARCH_X86
 #define VEERY_X86(name) _mm_##name
 #endif
 
@@ -32,6 +39,7 @@ void add_winograd_kernels(KernelTable& table);
 void add_integer_winograd_kernels(KernelTable& table);
 void add_nibble_kernels(KernelTable& table);
 void add_bfloat16_kernels(KernelTable& table);
+void add_float16_kernels(KernelTable& table);
 void add_layout_kernels(KernelTable& table);
 void add_position_kernels(KernelTable& table);
 void add_recurrent_kernels(KernelTable& table);
@@ -49,7 +57,7 @@ using U8 = hn::Vec<hn::ScalableTag<uint8_t>>;
 
 constexpr int kVectorBytes = sizeof(F32);
 constexpr int kLanes = kVectorBytes / 4;
-constexpr int kRegisters = kVectorBytes == 64 ? 32 : 16;
+constexpr int kRegisters = kVectorBytes == 64 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
 template <class T>
 VEERY_INLINE const T* as(const void* address) {
@@ -113,11 +121,52 @@ VEERY_INLINE void store_up_to(V vector, int64_t count, void* to) {
   }
 }
 
+// Where either operand is NaN, hn::Min and hn::Max give the second on x86, and the number on Arm.
+// `lesser` and `greater` give the second on both, and `clamp` lets NaN through.
+#if HWY_ARCH_ARM_A64
+VEERY_INLINE F32 lesser(F32 a, F32 b) { return hn::IfThenElse(a < b, a, b); }
+VEERY_INLINE F32 greater(F32 a, F32 b) { return hn::IfThenElse(a > b, a, b); }
+VEERY_INLINE F32 clamp(F32 value, F32 low, F32 high) {
+  return F32{vminq_f32(high.raw, vmaxq_f32(low.raw, value.raw))};
+}
+
+VEERY_INLINE I32 nearest(F32 value) { return I32{vcvtnq_s32_f32(value.raw)}; }
+
+// ops::round_steps for uint8, four vectors at a time. Adding 1.5 * 2^23 leaves the nearest integer
+// in the low bits, at a quarter of the cost of a conversion on a Cortex-A76.
+class ByteRounder {
+ public:
+  VEERY_METHOD explicit ByteRounder(const OutputRange& range)
+      : low_(splat(range.low - static_cast<float>(range.zero_point))),
+        high_(rounded(splat(range.high - static_cast<float>(range.zero_point)))),
+        zero_point_(hn::Set(kU8, static_cast<uint8_t>(range.zero_point))) {}
+
+  VEERY_METHOD U8 by_blocks(F32 a, F32 b, F32 c, F32 d) const {
+    return U8{vuzp1q_u8(shorts(a, b), shorts(c, d))} + zero_point_;
+  }
+  VEERY_METHOD U8 operator()(F32 a, F32 b, F32 c, F32 d) const { return by_blocks(a, b, c, d); }
+
+ private:
+  VEERY_INLINE I32 rounded(F32 value) { return hn::BitCast(kI32, value + splat(0x1.8p23F)); }
+
+  VEERY_METHOD uint8x16_t shorts(F32 a, F32 b) const {
+    const auto steps = [&](F32 value) VEERY_LAMBDA {
+      return hn::BitCast(kI16, hn::Min(rounded(hn::Max(value, low_)), high_)).raw;
+    };
+    return vreinterpretq_u8_s16(vuzp1q_s16(steps(a), steps(b)));
+  }
+
+  F32 low_;
+  I32 high_;
+  U8 zero_point_;
+};
+#else
+VEERY_INLINE F32 lesser(F32 a, F32 b) { return hn::Min(a, b); }
+VEERY_INLINE F32 greater(F32 a, F32 b) { return hn::Max(a, b); }
+VEERY_INLINE F32 clamp(F32 value, F32 low, F32 high) { return hn::Min(high, hn::Max(low, value)); }
+
 // To nearest even. Unlike Highway's, it spends nothing on overflow, which gives INT32_MIN.
 VEERY_INLINE I32 nearest(F32 value) { return I32{VEERY_X86(cvtps_epi32)(value.raw)}; }
-
-// x86 returns the second operand where either is NaN, so NaN passes through.
-VEERY_INLINE F32 clamp(F32 value, F32 low, F32 high) { return hn::Min(high, hn::Max(low, value)); }
 
 // ops::round_steps for uint8, four vectors at a time.
 class ByteRounder {
@@ -156,6 +205,7 @@ class ByteRounder {
   I16 zero_point_;
   U8 low_;
 };
+#endif
 
 // Reads a vector of stored values as floats, and the real values they stand for.
 template <class T>

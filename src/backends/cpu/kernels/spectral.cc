@@ -34,8 +34,8 @@ void magnitude(const float* pairs, int64_t count, float* output) {
     const F32 high = count - at > kLanes / 2 ? load_floats(pairs + 2 * at + kLanes) : low;
     const F32 x = hn::Abs(hn::ConcatEven(kF32, high, low));
     const F32 y = hn::Abs(hn::ConcatOdd(kF32, high, low));
-    const F32 larger = hn::Max(x, y);
-    const F32 ratio = hn::IfThenElse(x == y, splat(1.0F), hn::Min(y, x) / larger);
+    const F32 larger = greater(x, y);
+    const F32 ratio = hn::IfThenElse(x == y, splat(1.0F), lesser(y, x) / larger);
     store_up_to(larger * hn::Sqrt(hn::MulAdd(ratio, ratio, splat(1.0F))), (count - at) * 4,
                 output + at);
   }

@@ -15,6 +15,7 @@ KernelTable kernel_table() {
   add_integer_winograd_kernels(table);
   add_nibble_kernels(table);
   add_bfloat16_kernels(table);
+  add_float16_kernels(table);
   add_layout_kernels(table);
   add_position_kernels(table);
   add_recurrent_kernels(table);

@@ -37,9 +37,10 @@ ProductTypes product_types(const NodeContext& context, int channel_axis) {
 
 ProductTypes with_precision(const NodeContext& context, ProductTypes types, int64_t run) {
   constexpr int64_t kShortestRun = 32;  // Below it, rounding the input costs what the dot saves.
-  if (context.precision == Precision::bfloat16 && types.arithmetic == Arithmetic::floating &&
+  if (context.precision != Precision::exact && types.arithmetic == Arithmetic::floating &&
       run % 2 == 0 && run >= kShortestRun) {
-    types.arithmetic = Arithmetic::bfloat16;
+    types.arithmetic =
+        context.precision == Precision::bfloat16 ? Arithmetic::bfloat16 : Arithmetic::float16;
   }
   return types;
 }

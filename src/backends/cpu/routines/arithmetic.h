@@ -11,6 +11,7 @@ enum class Arithmetic {
   dynamic,
   wide,      // Quantized with int16 activations, whose sums need more than 32 bits.
   bfloat16,  // Floats, with both factors rounded first.
+  float16,   // Likewise, and summed in float16 over short runs.
 };
 
 struct ProductTypes {
@@ -32,7 +33,7 @@ struct ProductTypes {
 // kernels. `channel_axis` is that of the weights' output channels.
 ProductTypes product_types(const NodeContext& context, int channel_axis);
 
-// The same, or bfloat16 where the caller allows it and the dot's pairs fit `run` consecutive
+// The same, or the 16-bit floats that the caller allows, if the dot's pairs fit `run` consecutive
 // floats.
 ProductTypes with_precision(const NodeContext& context, ProductTypes types, int64_t run);
 

@@ -18,7 +18,8 @@ Dot dot_for(const KernelTable& kernels, const TensorType& weights) {
   const IntegerRange range = range_of(weights.dtype);
   const int32_t zero_point = weights.zero_point();
   const bool fits = range.lowest - zero_point >= -128 && range.highest - zero_point <= 127;
-  return fits && is_on(Lever::depthwise_dot) ? kernels.best_dot : kPairDot;
+  const bool has_kernel = kernels.byte_depthwise[kByteDot].convolve != nullptr;
+  return fits && has_kernel && is_on(Lever::depthwise_dot) ? kByteDot : kPairDot;
 }
 
 }  // namespace
@@ -88,7 +89,7 @@ class ByteDepthwise final : public Routine {
       for (int64_t x = 0; x < width; x += strip_, args.runs += run_count_) {
         args.output = task.output.target(row * width + x, first);
         args.pixels = std::min(strip_, width - x);
-        weights_.kernels_.byte_depthwise[weights_.dot_](args);
+        weights_.kernels_.byte_depthwise[weights_.dot_].convolve(args);
       }
       task.finish({row * width, (row + args.output_rows) * width}, task.columns);
     }
@@ -152,7 +153,7 @@ ByteDepthwiseWeights::ByteDepthwiseWeights(const KernelTable& kernels, const Sha
       types_(types),
       vector_bytes_(4 * int64_t{kernels.lanes}),
       dot_(dot_for(kernels, *types.weights)),
-      group_rows_(dot_ == kByteDot ? 4 : 2),
+      group_rows_(kernels.byte_depthwise[dot_].group_rows),
       groups_(divide_up(shape[1], group_rows_)),
       stride_(window[0].stride),
       output_rows_(window[0].dilation == 1 && shape[1] + stride_ <= groups_ * group_rows_ ? 2 : 1) {
@@ -169,18 +170,18 @@ void ByteDepthwiseWeights::pack(const Constant& weights, const Value* bias, std:
   const LoadedBias biases(bias);
   const std::shared_ptr<const Buffer> stored = weights.load();
   const int64_t taps = shape_[2];
-  const int64_t four_vectors = vector_bytes_;  // In words.
-  const int64_t bits = 32 / group_rows_;
+  const int64_t tap_bytes = output_rows_ * vector_bytes_ * word_bytes();
   const uint8_t flip = types_.weights->dtype == DType::uint8 ? 0 : 0x80;
   const int32_t zero_point = types_.weights->zero_point() + flip;
-  const int32_t input_zero_point = affine_of(*types_.input).zero_point;
-  // Where each row of taps goes for each output row: the first tap's word, and the shift in it.
-  std::vector<std::pair<int64_t, int64_t>> places;
+  const int32_t input_zero_point =
+      affine_of(*types_.input).zero_point - kernels_.byte_depthwise[dot_].input_offset;
+  // Where each row's first tap goes for each output row.
+  std::vector<int64_t> places;
   for (int64_t i = 0; i < output_rows_ * shape_[1]; ++i) {
     const int64_t output_row = i / shape_[1];
     const int64_t row = i % shape_[1] + output_row * stride_;
-    places.emplace_back((2 + row / group_rows_ * taps * output_rows_ + output_row) * four_vectors,
-                        row % group_rows_ * bits);
+    places.push_back((8 + output_row * word_bytes()) * vector_bytes_ +
+                     row / group_rows_ * taps * tap_bytes + row % group_rows_ * weight_size());
   }
 
   for (int64_t first = 0; first < shape_[0]; first += vector_bytes_, memory += chunk_bytes()) {
@@ -189,8 +190,8 @@ void ByteDepthwiseWeights::pack(const Constant& weights, const Value* bias, std:
     for (int64_t byte = 0; byte < vector_bytes_; ++byte) {
       const int64_t channel = first + (byte & (width - 1));
       if (channel >= shape_[0]) continue;
-      uint32_t* lane = reinterpret_cast<uint32_t*>(memory) +
-                       byte % kBlockBytes / 4 * kernels_.lanes + byte / kBlockBytes * 4 + byte % 4;
+      const int64_t lane =
+          byte % kBlockBytes / 4 * kernels_.lanes + byte / kBlockBytes * 4 + byte % 4;
       int64_t sum = 0;
       for (auto place = places.begin(); place != places.end();) {
         const uint8_t* from = stored->as<uint8_t>() + channel * shape_[1] * taps;
@@ -198,14 +199,19 @@ void ByteDepthwiseWeights::pack(const Constant& weights, const Value* bias, std:
         for (int64_t row = 0; row < shape_[1]; ++row, ++place) {
           for (int64_t tap = 0; tap < taps; ++tap) {
             const int32_t weight = (*from++ ^ flip) - zero_point;
-            lane[place->first + tap * output_rows_ * four_vectors] |=
-                (static_cast<uint32_t>(weight) & ((1U << bits) - 1)) << place->second;
+            std::byte* to = memory + *place + tap * tap_bytes + lane * word_bytes();
+            if (dot_ == kByteDot) {
+              *to = static_cast<std::byte>(weight);
+            } else {
+              *reinterpret_cast<int16_t*>(to) = static_cast<int16_t>(weight);
+            }
             sum += weight;
           }
         }
       }
-      lane[0] = static_cast<uint32_t>(biases[channel] - input_zero_point * sum);
-      lane[four_vectors] = std::bit_cast<uint32_t>(types_.multiplier(channel));
+      reinterpret_cast<uint32_t*>(memory)[lane] =
+          static_cast<uint32_t>(biases[channel] - input_zero_point * sum);
+      reinterpret_cast<float*>(memory)[vector_bytes_ + lane] = types_.multiplier(channel);
     }
   }
 }

@@ -20,8 +20,10 @@ class ByteDepthwiseWeights {
   friend class ByteDepthwise;
 
   int64_t chunk_bytes() const {
-    return (2 + groups_ * shape_[2] * output_rows_) * 4 * vector_bytes_;
+    return (8 + groups_ * shape_[2] * output_rows_ * word_bytes()) * vector_bytes_;
   }
+  int64_t weight_size() const { return dot_ == kByteDot ? 1 : 2; }
+  int64_t word_bytes() const { return group_rows_ * weight_size(); }
   int64_t tail_width() const;
 
   const KernelTable& kernels_;

@@ -1,6 +1,7 @@
 #include "backends/cpu/routines/packed_matrix.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace veery::cpu {
@@ -12,6 +13,8 @@ Dot dot_for(const KernelTable& kernels, Arithmetic arithmetic) {
       return kFloatDot;
     case Arithmetic::bfloat16:
       return kBfloatDot;
+    case Arithmetic::float16:
+      return kHalfDot;
     case Arithmetic::wide:
       return kPairDot;
     default:
@@ -28,7 +31,8 @@ PackedMatrix::PackedMatrix(const KernelTable& kernels, const MatrixShape& shape,
       types_(types),
       dot_(dot_for(kernels, types.arithmetic)),
       word_bytes_(dot_ == kPairDot ? 2 : 4),
-      segment_words_(divide_up(shape.segment_length * element_size(), 4)) {
+      segment_words_(round_up(divide_up(shape.segment_length * element_size(), 4),
+                              divide_up(gemm().unit_bytes, 4))) {
   if (!sums_floats()) {
     weight_zero_point_ =
         types.weights->zero_point() - (types.weights->dtype == DType::uint8 ? 128 : 0);
@@ -65,6 +69,11 @@ double PackedMatrix::cycles_per_row() const {
          (static_cast<double>(words()) * (dot_ == kPairDot ? 0.75 : 0.5) + 2);
 }
 
+PointwiseKernel PackedMatrix::rounding() const {
+  if (dot_ == kHalfDot) return kernels_.pointwise.to_float16;
+  return dot_ == kBfloatDot ? kernels_.pointwise.to_bfloat16 : nullptr;
+}
+
 size_t PackedMatrix::packing_scratch_bytes() const {
   return dot_ == kFloatDot ? 0 : panels_[0].columns * words() * word_bytes_ + Buffer::kSlack;
 }
@@ -83,13 +92,12 @@ void PackedMatrix::pack(const Panel& panel, const Unpacked& from, std::byte* hea
     if (from.depth_major)
       return kernels_.copy({from.weights, words(), 4 * panel.columns, packed}, 0);
     Source rows = from.weights;
-    if (dot_ == kBfloatDot) {
+    if (rounding() != nullptr) {
       const Target rounded{scratch, 4 * words()};
-      kernels_.pointwise.to_bfloat16(
-          {panel.columns, shape_.depth(), {rows.data, rows.stride, false}, {}, rounded}, {});
+      rounding()({panel.columns, shape_.depth(), {rows.data, rows.stride, false}, {}, rounded}, {});
       rows = {rounded.data, rounded.stride};
     }
-    return kernels_.transpose[2]({rows, panel.columns, words(), packed});
+    return transpose_into(packed.data, panel, rows);
   }
 
   // First one row per column, of int8, with each segment padded to whole words.
@@ -113,20 +121,33 @@ void PackedMatrix::pack(const Panel& panel, const Unpacked& from, std::byte* hea
     }
     rows = {staged.data, staged.stride};
   }
-  kernels_.transpose[word_bytes_ / 2]({rows, panel.columns, words(), packed});
-  gemm().column_sums(packed.data, words(), panel.padded_columns / kernels_.lanes,
-                     reinterpret_cast<int32_t*>(header));
+  transpose_into(packed.data, panel, rows);
   pack_integer_header(panel, from, header);
 }
 
+void PackedMatrix::transpose_into(std::byte* packed, const Panel& panel, Source columns) const {
+  const int unit = gemm().unit_bytes;
+  kernels_.transpose[std::countr_zero(static_cast<unsigned>(unit))](
+      {columns,
+       panel.columns,
+       words() * word_bytes_ / unit,
+       {packed, panel.padded_columns * unit}});
+}
+
 // sum (a - za)(w - zw) = sum a w - zw sum a - za sum (w - zw). The last term is known here, up to
-// za where that is dynamic. On entry the header holds each column's sum of w.
+// za where that is dynamic.
 void PackedMatrix::pack_integer_header(const Panel& panel, const Unpacked& from,
                                        std::byte* header) const {
   auto* initial = reinterpret_cast<int32_t*>(header);
   auto* multipliers = reinterpret_cast<float*>(header) + panel.padded_columns;
   int32_t* biases = initial + 2 * panel.padded_columns;
   const int64_t input_zero_point = affine_of(*types_.input).zero_point;
+  const std::byte* packed = header + 4 * header_arrays() * panel.padded_columns;
+  const int64_t vectors = panel.padded_columns / kernels_.lanes;
+  if (types_.arithmetic != Arithmetic::wide) gemm().column_sums(packed, words(), vectors, initial);
+  // They go in the last array, where without dynamic range the multipliers then replace them.
+  int32_t* shortfalls = initial + (header_arrays() - 1) * panel.padded_columns;
+  if (gemm().shortfalls != nullptr) gemm().shortfalls(packed, words(), vectors, shortfalls);
   for (int64_t i = 0; i < panel.columns; ++i) {
     const int64_t column = panel.first_column + i;
     const int64_t centered = initial[i] - shape_.depth() * weight_zero_point_;
@@ -137,13 +158,14 @@ void PackedMatrix::pack_integer_header(const Panel& panel, const Unpacked& from,
       biases[i] = static_cast<int32_t>(bias);
       continue;
     }
-    multipliers[i] = types_.multiplier(column);
     if (types_.arithmetic == Arithmetic::wide) {
-      initial[i] = 0;
       reinterpret_cast<double*>(biases)[i] = static_cast<double>(bias);
     } else {
-      initial[i] = static_cast<int32_t>(static_cast<int32_t>(bias) - input_zero_point * centered);
+      initial[i] = static_cast<int32_t>(static_cast<int32_t>(bias) - input_zero_point * centered +
+                                        shortfalls[i]);
     }
+    const float multiplier = types_.multiplier(column);
+    std::memcpy(multipliers + i, &multiplier, sizeof(multiplier));
   }
 }
 
@@ -176,6 +198,8 @@ void PackedMatrix::describe(const Panel& panel, const std::byte* memory, GemmArg
   args.initial = header;
   args.multipliers = header + panel.padded_columns;
   args.bias = header + 2 * panel.padded_columns;
+  args.shortfalls =
+      reinterpret_cast<const int32_t*>(header) + (header_arrays() - 1) * panel.padded_columns;
   args.weights =
       reinterpret_cast<const std::byte*>(header + header_arrays() * panel.padded_columns);
   args.columns = panel.columns;

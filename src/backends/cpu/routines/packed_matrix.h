@@ -47,6 +47,8 @@ class PackedMatrix {
   // The size of an activation as the dot reads it.
   int element_size() const { return dot_ == kFloatDot ? 4 : (dot_ == kByteDot ? 1 : 2); }
   bool widens_input() const { return dot_ == kPairDot && types_.arithmetic != Arithmetic::wide; }
+  // What rounds floats to the 16 bits that the dot reads, or null.
+  PointwiseKernel rounding() const;
   // Not zero if each row's sum must be multiplied by it and added; see GemmKernels::row_sums.
   int32_t row_sum_factor() const { return -weight_zero_point_; }
   const std::byte* ones() const { return ones_.data(); }
@@ -71,11 +73,16 @@ class PackedMatrix {
 
  private:
   // Arrays of 32 bits per column: the initial sums, the multipliers, then a float or double bias.
+  // A float bias may be followed by the shortfalls.
   int64_t header_arrays() const {
-    return sums_floats() ? 1 : static_cast<int64_t>(types_.arithmetic) + 1;
+    if (sums_floats()) return 1;
+    const bool falls_short =
+        types_.arithmetic == Arithmetic::dynamic && gemm().shortfalls != nullptr;
+    return static_cast<int64_t>(types_.arithmetic) + (falls_short ? 2 : 1);
   }
-  bool sums_floats() const { return dot_ == kFloatDot || dot_ == kBfloatDot; }
+  bool sums_floats() const { return dot_ != kByteDot && dot_ != kPairDot; }
   int64_t words() const { return shape_.segments * segment_words_; }
+  void transpose_into(std::byte* packed, const Panel& panel, Source columns) const;
   void pack_integer_header(const Panel& panel, const Unpacked& from, std::byte* header) const;
 
   const KernelTable& kernels_;

@@ -219,10 +219,10 @@ PlaneId add_product(Lowering& lowering, std::unique_ptr<Routine> routine,
     const auto [bytes, scales] = quantize_dynamically(lowering, input, pixels_per_scale);
     inputs = {bytes, scales};
   }
-  if (matrix.types().arithmetic == Arithmetic::bfloat16) {
+  if (matrix.rounding() != nullptr) {
     const Plane plane = lowering.plane(input);
-    inputs = {lowering.add({"to_bfloat16", lowering.kernels().pointwise.to_bfloat16}, {input},
-                           {plane.pixels, plane.channels, 2})};
+    const char* name = matrix.dot() == kHalfDot ? "to_float16" : "to_bfloat16";
+    inputs = {lowering.add({name, matrix.rounding()}, {input}, {plane.pixels, plane.channels, 2})};
   }
   const auto size = static_cast<int>(size_of(matrix.types().output->dtype));
   return lowering.add(std::move(routine), std::move(inputs),
