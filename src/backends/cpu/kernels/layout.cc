@@ -76,10 +76,32 @@ VEERY_INLINE void transpose_square(Source input, int64_t rows, int64_t columns, 
   }
 }
 
+// Two to four rows that become dense pixels, as in a channel shuffle. The last vector overlaps.
+template <class T, int kRows>
+void interleave(const RowArgs& args) {
+  constexpr int64_t kSide = 16 / sizeof(T);
+  const hn::Full128<T> tag;
+  for (int64_t next = 0; next < args.columns; next += kSide) {
+    const int64_t column = smaller(next, args.columns - kSide);
+    const auto line = [&](int row) VEERY_LAMBDA {
+      return hn::LoadU(tag, as<T>(args.input.data + row * args.input.stride) + column);
+    };
+    T* const to = as<T>(args.output.data) + column * kRows;
+    if constexpr (kRows == 2) hn::StoreInterleaved2(line(0), line(1), tag, to);
+    if constexpr (kRows == 3) hn::StoreInterleaved3(line(0), line(1), line(2), tag, to);
+    if constexpr (kRows == 4) hn::StoreInterleaved4(line(0), line(1), line(2), line(3), tag, to);
+  }
+}
+
 template <class T>
 void transpose(const RowArgs& argument) {
   const RowArgs args = argument;
   constexpr int64_t kSide = 16 / sizeof(T);
+  if (args.columns >= kSide && args.output.stride == args.rows * int64_t{sizeof(T)}) {
+    if (args.rows == 2) return interleave<T, 2>(args);
+    if (args.rows == 3) return interleave<T, 3>(args);
+    if (args.rows == 4) return interleave<T, 4>(args);
+  }
   constexpr int64_t kBand = 64 / sizeof(T);  // Rows that fill a cache line of the output.
   for (int64_t band = 0; band < args.rows; band += kBand) {
     for (int64_t column = 0; column < args.columns; column += kSide) {
