@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
-from conftest import Command
 
 from bench import agreement, data, flatbuffer, nodes
+from conftest import Command
 from tiny_models import DEMO
 
 ARM64 = os.environ.get("VEERY_ARM64_COMMAND")

@@ -54,7 +54,7 @@ TEST_F(CpuMachine, IsEvenWhereNothingIsKnown) {
 TEST_F(CpuMachine, UnevenCoresGetSmallerTasksAndTheSameResult) {
   if (cpu::chosen_tier() == nullptr) GTEST_SKIP() << "this processor has no CPU tier";
   RandomGraph g(0, Numerics::float32);
-  g.add(ops::MatMul{.transpose_b = true}, g.with_weights(g.input({1, 48, 2000}), {4, 2000}, 0));
+  g.add(ops::MatMul{.transpose_b = true}, g.with_weights(g.input({1, 192, 2000}), {4, 2000}, 0));
   static std::atomic<int> calls;
   cpu::Tier tier = *cpu::chosen_tier();
   tier.kernels.gemm[cpu::kFloatDot].multiply = [](const cpu::GemmArgs& args) {
@@ -64,12 +64,12 @@ TEST_F(CpuMachine, UnevenCoresGetSmallerTasksAndTheSameResult) {
   const auto run = [&](double slowest_core) {
     tier.kernels.machine.slowest_core = slowest_core;
     calls = 0;
-    return real_values(run_on_cpu(g, tier, {.threads = 2}).outputs[0].view());
+    return real_values(run_on_cpu(g, tier, {.threads = 4}).outputs[0].view());
   };
   const std::vector<float> even = run(1);
-  EXPECT_EQ(calls, 2);
+  EXPECT_EQ(calls, 4);
   EXPECT_EQ(run(3), even);
-  EXPECT_GE(calls, 4);
+  EXPECT_GE(calls, 8);
 }
 
 }  // namespace

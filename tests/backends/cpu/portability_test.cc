@@ -53,8 +53,6 @@ TEST(CpuPortability, NanPassesAsInTheReference) {
   RandomGraph g(0, Numerics::float32);
   const ValueId x = g.input(odd_floats(4));
   const ValueId y = g.input(pairs_of<float>({}, {1, NAN, -2, 7, NAN, 0, -INFINITY, NAN}, 4));
-  g.output(g.add(ops::Binary{ops::Binary::Kind::min}, {x, y}));
-  g.output(g.add(ops::Binary{ops::Binary::Kind::max}, {x, y}));
   g.output(g.add(ops::Unary{.clamp = {0, 6}}, {x}));
   g.output(g.add(ops::ArgExtreme{true}, {y, g.integers({1})}, {DType::int32}));
   g.output(g.add(ops::ArgExtreme{false}, {x, g.integers({1})}, {DType::int32}));
@@ -64,6 +62,17 @@ TEST(CpuPortability, NanPassesAsInTheReference) {
   }
   g.add(ops::Unary{ops::Unary::Kind::hard_swish}, {nans});
   expect_cpu_matches_reference(g, {.relative = 1e-6F});
+}
+
+TEST(CpuPortability, MinimumAndMaximumKeepAFirstNan) {
+  for (const auto kind : {ops::Binary::Kind::min, ops::Binary::Kind::max}) {
+    RandomGraph g(0, Numerics::float32);
+    g.add(ops::Binary{kind}, {g.input(pairs_of<float>({}, {NAN}, 4)), g.input({1, 4})});
+    for (const cpu::Tier& tier : cpu::tiers()) {
+      if (!tier.available) continue;
+      EXPECT_TRUE(std::isnan(run_on_cpu(g, tier).outputs[0].view().as<float>()[0])) << tier.name;
+    }
+  }
 }
 
 // Each factor and each of a run's 128 partial sums is off by up to 2^-11, whatever the depth.

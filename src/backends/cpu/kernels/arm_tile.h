@@ -8,9 +8,19 @@
 
 #include "backends/cpu/kernels/dot.h"
 
+// Clang captures nothing that a generic lambda names only in assembly, hence the copies.
+#define VEERY_INSTRUCTION(text, access, result, first, limit, second, lane) \
+  do {                                                                      \
+    auto& to = result;                                                      \
+    const auto a = first;                                                   \
+    const auto b = second;                                                  \
+    asm volatile(text : access(to) : "w"(a), limit(b), "i"(lane));          \
+  } while (false)
+#define VEERY_PLAIN(text, access, result, first, second) \
+  VEERY_INSTRUCTION(text, access, result, first, "w", second, 0)
 // For a lane of 16 bits, `limit` must be "x": the first 16 registers.
 #define VEERY_BY_LANE(text, sums, weights, limit, inputs, lane) \
-  asm volatile(text "[%3]" : "+w"(sums) : "w"(weights), limit(inputs), "i"(lane))
+  VEERY_INSTRUCTION(text "[%3]", "+w", sums, weights, limit, inputs, lane)
 
 namespace veery::cpu::VEERY_TIER {
 
@@ -197,9 +207,8 @@ struct ByLane<ByteDot> : LaneDefaults {
     for_each_load<kWords / 2, 2 * kVectors * kVectorBytes>(
         panel, [&]<int kHalf, int kPart>(int8x16_t weights) VEERY_LAMBDA {
           repeat<kRows / 2>([&](int p) VEERY_LAMBDA {
-            asm volatile("usmmla %0.4s, %1.16b, %2.16b"
-                         : "+w"(sums[2 * p + kPart % 2][kPart / 2])
-                         : "w"(inputs[2 * p + kHalf].raw), "w"(weights));
+            VEERY_PLAIN("usmmla %0.4s, %1.16b, %2.16b", "+w", sums[2 * p + kPart % 2][kPart / 2],
+                        inputs[2 * p + kHalf].raw, weights);
           });
         });
   }
@@ -255,9 +264,8 @@ struct ByLane<ByteDot> : LaneDefaults {
         });
       }
       if constexpr (kTurn < kWords * kRows) {
-        asm volatile("dup %0.8h, %1.h[%2]"
-                     : "=w"(pairs[kHalf])
-                     : "w"(inputs[kTurn % kRows].raw), "i"(kLine));
+        const auto row = inputs[kTurn % kRows].raw;
+        VEERY_INSTRUCTION("dup %0.8h, %1.h[%3]", "=w", pairs[kHalf], row, "w", row, kLine);
       }
     };
     fetch.template operator()<0, 0>();
@@ -266,30 +274,24 @@ struct ByLane<ByteDot> : LaneDefaults {
       int16x8_t products[kVectors];
       repeat<kVectors>([&](int v) VEERY_LAMBDA {
         if (v % 2 == 0) {
-          asm volatile("smull %0.8h, %1.8b, %2.8b"
-                       : "=w"(products[v])
-                       : "w"(pairs[0]), "w"(weights[0][v / 2]));
+          VEERY_PLAIN("smull %0.8h, %1.8b, %2.8b", "=w", products[v], pairs[0], weights[0][v / 2]);
         } else {
-          asm volatile("smull2 %0.8h, %1.16b, %2.16b"
-                       : "=w"(products[v])
-                       : "w"(pairs[0]), "w"(weights[0][v / 2]));
+          VEERY_PLAIN("smull2 %0.8h, %1.16b, %2.16b", "=w", products[v], pairs[0],
+                      weights[0][v / 2]);
         }
       });
       fetch.template operator()<kTurn + 1, 0>();
       repeat<kVectors>([&](int v) VEERY_LAMBDA {
         if (v % 2 == 0) {
-          asm volatile("smlsl %0.8h, %1.8b, %2.8b"
-                       : "+w"(products[v])
-                       : "w"(pairs[1]), "w"(weights[1][v / 2]));
+          VEERY_PLAIN("smlsl %0.8h, %1.8b, %2.8b", "+w", products[v], pairs[1], weights[1][v / 2]);
         } else {
-          asm volatile("smlsl2 %0.8h, %1.16b, %2.16b"
-                       : "+w"(products[v])
-                       : "w"(pairs[1]), "w"(weights[1][v / 2]));
+          VEERY_PLAIN("smlsl2 %0.8h, %1.16b, %2.16b", "+w", products[v], pairs[1],
+                      weights[1][v / 2]);
         }
       });
       fetch.template operator()<kTurn + 1, 1>();
       repeat<kVectors>([&](int v) VEERY_LAMBDA {
-        asm volatile("sadalp %0.4s, %1.8h" : "+w"(sums[kTurn % kRows][v]) : "w"(products[v]));
+        VEERY_PLAIN("sadalp %0.4s, %1.8h", "+w", sums[kTurn % kRows][v], products[v], products[v]);
       });
     });
   }
