@@ -265,7 +265,8 @@ struct ByLane<ByteDot> : LaneDefaults {
       }
       if constexpr (kTurn < kWords * kRows) {
         const auto row = inputs[kTurn % kRows].raw;
-        VEERY_INSTRUCTION("dup %0.8h, %1.h[%3]", "=w", pairs[kHalf], row, "w", row, kLine);
+        int16x8_t& pair = pairs[kHalf];
+        asm volatile("dup %0.8h, %1.h[%2]" : "=w"(pair) : "w"(row), "i"(kLine));
       }
     };
     fetch.template operator()<0, 0>();
@@ -291,7 +292,9 @@ struct ByLane<ByteDot> : LaneDefaults {
       });
       fetch.template operator()<kTurn + 1, 1>();
       repeat<kVectors>([&](int v) VEERY_LAMBDA {
-        VEERY_PLAIN("sadalp %0.4s, %1.8h", "+w", sums[kTurn % kRows][v], products[v], products[v]);
+        ByteDot::Sums& sum = sums[kTurn % kRows][v];
+        const int16x8_t product = products[v];
+        asm volatile("sadalp %0.4s, %1.8h" : "+w"(sum) : "w"(product));
       });
     });
   }
