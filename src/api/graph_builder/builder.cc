@@ -90,8 +90,9 @@ namespace {
 
 BuiltOperator describe(const Graph& graph, int origin) {
   BuiltOperator result{graph.index, origin, graph.operator_names[origin]};
-  for (const Node& node : std::ranges::equal_range(graph.nodes, origin, {}, &Node::origin)) {
-    result.primitives.emplace_back(node.op.traits().name);
+  auto node = std::ranges::lower_bound(graph.nodes, origin, {}, &Node::origin);
+  for (; node != graph.nodes.end() && node->origin == origin; ++node) {
+    result.primitives.emplace_back(node->op.traits().name);
   }
   return result;
 }
