@@ -1,7 +1,7 @@
 # A thin front to the presets of CMakePresets.json. docs/development.md describes the targets.
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo setup build models test test-converted test-full sanitize emulate bench report lint format docs
+.PHONY: demo setup build models test test-converted test-arm test-full sanitize emulate wheel bench report lint format docs
 
 ifneq ($(wildcard ../shared/models),)
 export VEERY_TEST_DATA ?= $(abspath ../shared)
@@ -14,12 +14,15 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 NEEDS = build python test
 RELEASE = build/release
 PYTHON = PYTHONPATH=$(CURDIR)/$(RELEASE)/python .venv/bin/python
-PYTEST = $(PYTHON) -m pytest $(if $(filter-out 0,$(REQUIRED)),--require-data)
+REQUIRE_DATA = $(if $(filter-out 0,$(REQUIRED)),--require-data)
+PYTEST = $(PYTHON) -m pytest $(REQUIRE_DATA)
 # The command's tests, on another build of it or under an emulator; small models unless FULL is set.
 COMMAND_TESTS = $(PYTEST) tests/python/test_command_models.py $(if $(FULL),--slow)
 CONVERTERS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/veery/converters/bin/python
+# An emulator would run the OpenCL driver's whole compiler.
+WITHOUT_OPENCL = VEERY_OPENCL_DEVICE=none
 NEHALEM = qemu-x86_64 -cpu Nehalem
-CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h')
+CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h')
 build_preset = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1)
 
 demo:
@@ -47,8 +50,15 @@ test-converted: build
 	$(CONVERTERS) -m bench.convert_torch
 	$(PYTEST) tests/python/test_converted.py --converted $(ARGS)
 
+test-arm: build
+	FULL=$(or $(FULL),0) $(WITHOUT_OPENCL) scripts/test_arm.sh $(REQUIRE_DATA)
+
 test-full:
-	@$(MAKE) lint test test-converted sanitize emulate FULL=1
+	@$(MAKE) setup NEEDS=browser
+	@$(MAKE) lint test test-converted sanitize emulate test-arm FULL=1
+
+wheel:
+	@scripts/wheel.sh
 
 sanitize: build
 	$(call build_preset,sanitize)
@@ -58,7 +68,7 @@ sanitize: build
 emulate: build
 ifeq ($(shell uname -m),x86_64)
 	@$(MAKE) setup NEEDS=emulation
-	$(NEHALEM) $(RELEASE)/tests/veery_tests --gtest_brief=1
+	$(WITHOUT_OPENCL) $(NEHALEM) $(RELEASE)/tests/veery_tests --gtest_brief=1
 	$(COMMAND_TESTS) --command '$(NEHALEM) $(RELEASE)/veery'
 else
 	@echo "skipped: emulating an old x86-64 processor needs an x86-64 build"

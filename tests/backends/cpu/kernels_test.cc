@@ -416,11 +416,14 @@ TEST(CpuKernels, Gather) {
       {.relative = 0});
 }
 
-TEST(CpuKernels, SpectrumMagnitude) {
+TEST(CpuKernels, SpectrumAndItsParts) {
   for_random_graphs({float32}, 15, [](RandomGraph& g) {
     const ValueId input = g.input({g.between(1, 40), g.between(1, 2), g.between(1, 150)});
     const ValueId spectrum =
         g.add(ops::RealFft2d{}, {input, g.integers({1, 1 << g.between(0, 7)})}, {DType::complex64});
+    using Kind = ops::ComplexPart::Kind;
+    g.output(g.add(ops::Cast{}, {spectrum}, {}));
+    g.output(g.add(ops::ComplexPart{g.pick({Kind::real, Kind::imaginary})}, {spectrum}, {}));
     g.add(ops::ComplexPart{}, {spectrum}, {});
   });
 }

@@ -1,10 +1,10 @@
 #include "backends/cpu/routines/byte_function.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "graph/levers.h"
 #include "ops/elementwise.h"
+#include "ops/every_byte.h"
 
 namespace veery::cpu {
 namespace {
@@ -37,9 +37,7 @@ std::optional<ByteFunction> function_of(Lowering& lowering, ValueId value) {
   const TensorType& type = lowering.type(value);
   if (!is_byte(type)) return std::nullopt;
   const bool rebased = lowering.is_held_rebased(value);
-  const Tensor identity(type, {kCases});
-  const std::span bytes = identity.view().as<uint8_t>();
-  std::iota(bytes.begin(), bytes.end(), static_cast<uint8_t>(rebased ? 0x80 : 0));
+  const Tensor identity = ops::every_byte(type, rebased ? 0x80 : 0);
   return ByteFunction{rebased ? lowering.input(value) : lowering.raw_input(value), identity, {}};
 }
 

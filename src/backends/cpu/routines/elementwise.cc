@@ -239,6 +239,7 @@ std::unique_ptr<CpuNode> take_elementwise(const NodeContext& context) {
         lowering.define(node.outputs[0], lowering.input(node.inputs[0]));
       });
     }
+    if (from == DType::complex64 && to == DType::float32) return nullptr;  // See take_spectral.
     require_supported(to == DType::float32 &&
                           (from == DType::uint8 || from == DType::int8 || from == DType::int16),
                       "no kernel from {} to {}", from, to);

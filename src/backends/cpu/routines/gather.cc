@@ -21,17 +21,19 @@ class Gather final : public Routine {
 
   void run(const Task& task) const override {
     const std::span indices(reinterpret_cast<const Index*>(task.inputs[1].data), indices_);
-    std::byte* output = task.output.data;
-    for (const int64_t index : indices) {
+    // Consecutive indices, as in the frames of a sound, are one copy.
+    for (int64_t at = 0, count = 0; at < indices_; at += count) {
+      const int64_t index = indices[at];
       if (index < 0 || index >= choices_) {
         fail(ErrorKind::invalid_argument, "index {} is outside a dimension of {}", index, choices_);
       }
+      const int64_t most = std::min(indices_ - at, choices_ - index);
+      for (count = 1; count < most && indices[at + count] == index + count;) ++count;
       kernels_.copy({{task.inputs[0].data + index * slice_bytes_, choices_ * slice_bytes_},
                      outer_,
-                     slice_bytes_,
-                     {output, indices_ * slice_bytes_}},
+                     count * slice_bytes_,
+                     {task.output.data + at * slice_bytes_, indices_ * slice_bytes_}},
                     0);
-      output += slice_bytes_;
     }
   }
 

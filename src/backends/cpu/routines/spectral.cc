@@ -1,4 +1,4 @@
-// Fourier transforms along the last axis, and magnitudes.
+// Fourier transforms along the last axis, and the parts of complex numbers.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -6,6 +6,7 @@
 
 #include "backends/cpu/cpu_node.h"
 #include "graph/fail.h"
+#include "ops/elementwise.h"
 #include "ops/spectral.h"
 
 namespace veery::cpu {
@@ -73,10 +74,12 @@ class RealFft final : public Routine {
   std::vector<int64_t> reversed_;
 };
 
-class Magnitude final : public Routine {
+class ComplexPart final : public Routine {
  public:
-  Magnitude(const KernelTable& kernels, const Plane& output) : kernels_(kernels) {
-    traits = {.name = "magnitude",
+  using Kind = ops::ComplexPart::Kind;
+
+  ComplexPart(const KernelTable& kernels, const Plane& output, Kind kind) : kernels_(kernels), kind_(kind) {
+    traits = {.name = kind == Kind::magnitude ? "magnitude" : "complex_part",
               .cycles = 3.0 * static_cast<double>(output.bytes()) / kernels.lanes};
     traits.strided = false;
   }
@@ -84,14 +87,20 @@ class Magnitude final : public Routine {
   std::optional<Range> reads(size_t /*input*/, Range band) const override { return band; }
 
   void run(const Task& task) const override {
-    kernels_.magnitude(reinterpret_cast<const float*>(task.inputs[0].pixel(task.pixels.begin)),
-                       task.pixels.size() * task.columns.size(),
-                       reinterpret_cast<float*>(task.output.pixel(task.pixels.begin)));
+    const std::byte* from = task.inputs[0].pixel(task.pixels.begin);
+    std::byte* to = task.output.pixel(task.pixels.begin);
+    const int64_t count = task.pixels.size() * task.columns.size();
+    if (kind_ == Kind::magnitude) {
+      kernels_.magnitude(reinterpret_cast<const float*>(from), count, reinterpret_cast<float*>(to));
+    } else {
+      copy_strided(4, {count, 8, 4}, from + (kind_ == Kind::imaginary ? 4 : 0), to);
+    }
     task.finish(task.pixels, task.columns);
   }
 
  private:
   const KernelTable& kernels_;
+  Kind kind_;
 };
 
 }  // namespace
@@ -116,14 +125,14 @@ std::unique_ptr<CpuNode> take_spectral(const NodeContext& context) {
     });
   }
   const auto* part = node.op.as<ops::ComplexPart>();
-  if (part == nullptr) return nullptr;
-  require_supported(part->kind == ops::ComplexPart::Kind::magnitude &&
-                        context.input(0).type.dtype == DType::complex64,
-                    "only the magnitude of complex64 has a kernel");
-  return lowered_by([&node](Lowering& lowering) {
+  const bool is_complex = context.has(0) && context.input(0).type.dtype == DType::complex64;
+  const bool casts = node.op.as<ops::Cast>() != nullptr && is_complex && context.output().type.dtype == DType::float32;
+  if (part == nullptr && !casts) return nullptr;
+  require_supported(is_complex, "no {} kernel", context.input(0).type.dtype);
+  return lowered_by([&node, kind = casts ? ComplexPart::Kind::real : part->kind](Lowering& lowering) {
     const Plane output = lowering.plane_for(node.outputs[0]);
     lowering.define(node.outputs[0],
-                    lowering.add(std::make_unique<Magnitude>(lowering.kernels(), output),
+                    lowering.add(std::make_unique<ComplexPart>(lowering.kernels(), output, kind),
                                  {lowering.input(node.inputs[0])}, output));
   });
 }
