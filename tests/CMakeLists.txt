@@ -15,7 +15,7 @@ target_link_libraries(veery_tests PRIVATE veery_nnapi)
 add_test(NAME veery_tests COMMAND veery_tests)
 
 # Those that depend on the processor, for a quick cross build.
-list(FILTER sources INCLUDE REGEX "/tests/(backends/cpu/|support/random_graph|runtime/thread_pool)")
+list(FILTER sources INCLUDE REGEX "/tests/(backends/cpu/|support/(random_graph|comparison)|runtime/thread_pool)")
 add_gtest_program(veery_cpu_tests EXCLUDE_FROM_ALL ${sources})
 
 # No cache shares a cross build's objects, and these headers are a third of its time.

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <cstdlib>
+#include <cstring>
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
@@ -20,35 +20,6 @@ std::unique_ptr<Executor> executor_for(const RandomGraph& graph, const cpu::Tier
   backends.push_back(make_reference_backend());
   return std::make_unique<Executor>(
       std::make_shared<Executable>(graph.module(), std::move(backends), options));
-}
-
-void expect_close(const TensorView& actual, const TensorView& expected, Tolerance tolerance) {
-  ASSERT_EQ(to_string(actual.shape), to_string(expected.shape));
-  if (std::memcmp(actual.data, expected.data, expected.byte_size()) == 0) return;
-  const std::vector<float> got = real_values(actual);
-  const std::vector<float> wanted = real_values(expected);
-  float largest = 0.5F;  // Sums that cancel keep the error of their terms.
-  for (const float value : wanted)
-    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  const float allowed = expected.dtype() == DType::float32
-                            ? tolerance.relative * largest
-                            : (static_cast<float>(tolerance.steps) + 0.5F) * expected.type->scale();
-  double squared_error = 0;
-  double squared_size = 0;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (std::isfinite(wanted[i])) {
-      squared_error += std::pow(got[i] - wanted[i], 2);
-      squared_size += std::pow(wanted[i], 2);
-    }
-    if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= allowed ||
-        (std::isnan(got[i]) && std::isnan(wanted[i])))
-      continue;
-    FAIL() << "element " << i << " of " << to_string(expected.shape) << " is " << got[i] << ", not "
-           << wanted[i];
-  }
-  if (tolerance.relative_l2) {
-    EXPECT_LE(std::sqrt(squared_error / squared_size), *tolerance.relative_l2);
-  }
 }
 
 }  // namespace
@@ -99,26 +70,8 @@ void expect_cpu_matches_reference(const RandomGraph& graph, Tolerance tolerance)
 void for_random_graphs(std::initializer_list<Numerics> numerics, int rounds,
                        const std::function<void(RandomGraph&)>& build, Tolerance tolerance) {
   if (cpu::chosen_tier() == nullptr) GTEST_SKIP() << "this processor has no CPU tier";
-  const char* factor = std::getenv("VEERY_TEST_ROUNDS");  // NOLINT(concurrency-mt-unsafe)
-  if (factor != nullptr) rounds = std::max(8, static_cast<int>(rounds * std::stod(factor)));
-  int valid = 0;
-  for (const Numerics kind : numerics) {
-    for (int seed = 0; seed < rounds && !::testing::Test::HasFailure(); ++seed) {
-      SCOPED_TRACE(fmt::format("seed {}, numerics {}", seed, static_cast<int>(kind)));
-      RandomGraph graph(seed * 8 + static_cast<int>(kind), kind);
-      try {
-        build(graph);
-      } catch (const Error& error) {
-        ASSERT_EQ(error.kind(), ErrorKind::invalid_model) << error.what();
-        continue;
-      }
-      ++valid;
-      expect_cpu_matches_reference(graph, tolerance);
-    }
-  }
-  if (!::testing::Test::HasFailure()) {
-    EXPECT_GT(2 * valid, rounds * std::ssize(numerics));
-  }
+  for_each_draw(numerics, rounds, build,
+                [&](const RandomGraph& graph) { expect_cpu_matches_reference(graph, tolerance); });
 }
 
 }  // namespace veery::testing

@@ -4,18 +4,11 @@
 #include <gtest/gtest.h>
 
 #include <functional>
-#include <optional>
 
 #include "backends/cpu/tiers.h"
-#include "support/random_graph.h"
+#include "support/comparison.h"
 
 namespace veery::testing {
-
-struct Tolerance {
-  float relative = 2e-5F;               // For floats, of the output's largest magnitude.
-  int steps = 0;                        // For integers.
-  std::optional<double> relative_l2{};  // Of the whole output.
-};
 
 struct CpuResult {
   std::vector<Tensor> outputs;
@@ -31,8 +24,7 @@ double relative_distance(std::span<const float> values, std::span<const float> e
 // that even small graphs are chained, banded and split. Every node must be on the CPU backend.
 void expect_cpu_matches_reference(const RandomGraph& graph, Tolerance tolerance = {});
 
-// Calls `build` on graphs of consecutive seeds, and checks each. A draw that the primitives reject
-// is dropped; most must be valid. VEERY_TEST_ROUNDS multiplies `rounds`.
+// for_each_draw, with that check.
 void for_random_graphs(std::initializer_list<Numerics> numerics, int rounds,
                        const std::function<void(RandomGraph&)>& build, Tolerance tolerance = {});
 
