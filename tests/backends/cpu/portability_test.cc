@@ -64,14 +64,18 @@ TEST(CpuPortability, NanPassesAsInTheReference) {
   expect_cpu_matches_reference(g, {.relative = 1e-6F});
 }
 
-TEST(CpuPortability, MinimumAndMaximumKeepAFirstNan) {
+// As all of LiteRT's modes do.
+TEST(CpuPortability, MinimumAndMaximumOfANanGiveTheSecondOperand) {
   for (const auto kind : {ops::Binary::Kind::min, ops::Binary::Kind::max}) {
     RandomGraph g(0, Numerics::float32);
-    g.add(ops::Binary{kind}, {g.input(pairs_of<float>({}, {NAN}, 4)), g.input({1, 4})});
-    for (const cpu::Tier& tier : cpu::tiers()) {
-      if (!tier.available) continue;
-      EXPECT_TRUE(std::isnan(run_on_cpu(g, tier).outputs[0].view().as<float>()[0])) << tier.name;
-    }
+    const ValueId nans = g.input(pairs_of<float>({}, {NAN}, 4));
+    const ValueId numbers = g.input({1, 4});
+    g.output(g.add(ops::Binary{kind}, {nans, numbers}));
+    g.add(ops::Binary{kind}, {numbers, nans});
+    expect_cpu_matches_reference(g);
+    const std::vector<Tensor> results = run_on_cpu(g, cpu::tiers().front()).outputs;
+    EXPECT_FALSE(std::isnan(results[0].view().as<float>()[0]));
+    EXPECT_TRUE(std::isnan(results[1].view().as<float>()[0]));
   }
 }
 
