@@ -63,7 +63,7 @@ wheel:
 sanitize: build
 	$(call build_preset,sanitize)
 	build/sanitize/tests/veery_tests --gtest_brief=1
-	$(COMMAND_TESTS) tests/python/test_command.py --command build/sanitize/veery
+	$(PYTEST) tests/python/test_command*.py $(if $(FULL),--slow) --command build/sanitize/veery
 
 emulate: build
 ifeq ($(shell uname -m),x86_64)

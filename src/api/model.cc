@@ -61,17 +61,6 @@ Model Model::from_bytes(std::span<const std::byte> bytes, const LoadOptions& opt
   return {tflite::import_bytes(bytes), options};
 }
 
-Metadata Model::metadata() const {
-  Metadata result;
-  if (stored_) {
-    result = in_context([] { return "the model's metadata"; },
-                        [&] { return tflite::read_metadata(*stored_); });
-  }
-  result.inputs.resize(inputs().size());
-  result.outputs.resize(outputs().size());
-  return result;
-}
-
 std::vector<OperatorInfo> Model::operators(int subgraph) const {
   const Graph& graph = subgraph_of(*module_, subgraph);
   return stored_ ? stored_->operators[subgraph] : operators_from_nodes(graph);

@@ -1,6 +1,7 @@
 #include "graph/buffer.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -11,8 +12,7 @@ namespace veery {
 
 // Huge pages make the first touch several times cheaper, and spare the TLB as weights stream by.
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kPage = 4096;
-constexpr size_t kWorthMapping = 16 * kPage;
+constexpr size_t kWorthMapping = size_t{64} << 10;
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
 
 Buffer::Buffer(size_t size) : size_(size) {
@@ -27,7 +27,8 @@ Buffer::Buffer(size_t size) : size_(size) {
   // One call maps the small pages several times faster than a fault for each. Old kernels refuse
   // it.
   if (size >= huge + kWorthMapping) {
-    const uintptr_t first = (reinterpret_cast<uintptr_t>(memory) + huge) / kPage * kPage;
+    const uintptr_t page = getpagesize();
+    const uintptr_t first = (reinterpret_cast<uintptr_t>(memory) + huge) / page * page;
     madvise(reinterpret_cast<void*>(first), size - huge, kPopulateWrite);
   }
   data_.reset(static_cast<std::byte*>(memory));

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -91,6 +92,14 @@ def test_labels_from_the_appended_zip(command, save):
     assert command("run", model, scores, "--labels", save("l", b"0 x\n2 z")).stdout.split() == [
         *("0.7000", "index", "1", "0.2000", "x", "0.1000", "z")
     ]
+
+
+def test_labels_from_a_compressed_zip_that_was_only_concatenated(command, save):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("labels.txt", "ant\nbee\ncat\n")
+    model = save("m.tflite", with_metadata(identity([1, 3])) + file.getvalue())
+    assert command("run", model, save("in.npy", npy(SCORES)), "--top", 1).stdout.endswith("bee\n")
 
 
 @pytest.mark.parametrize(

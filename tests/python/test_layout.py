@@ -45,4 +45,4 @@ def test_tiers_share_no_code():
     listing = subprocess.run(["nm", "-C", *objects], capture_output=True, text=True, check=True)
     shared = re.findall(r"^\w+ [WT] (.*)", listing.stdout, re.MULTILINE)
     assert shared
-    assert [name for name in shared if not re.search(r"veery::cpu::(ssse3|avx)", name)] == []
+    assert [name for name in shared if not re.search(r"veery::cpu::(ssse3|avx|neon)", name)] == []

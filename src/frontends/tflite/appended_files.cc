@@ -1,5 +1,9 @@
 #include "frontends/tflite/appended_files.h"
 
+#include <minizip/unzip.h>
+
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "graph/fail.h"
@@ -7,67 +11,86 @@
 namespace veery::tflite {
 namespace {
 
-// The three records of a zip, without the names and comments that follow each.
-constexpr size_t kEndBytes = 22;
-constexpr size_t kEntryBytes = 46;
-constexpr size_t kHeaderBytes = 30;
-
-template <class T>
-T field(std::string_view record, size_t offset) {
-  require(offset + sizeof(T) <= record.size(), "the appended zip is damaged");
-  T value;
-  std::memcpy(&value, record.data() + offset, sizeof(T));
-  return value;
-}
+void check(bool is_intact) { require(is_intact, "the appended zip is damaged"); }
 
 }  // namespace
 
-AppendedFiles::AppendedFiles(const Constant& model) : size_(model.size()), reader_(model) {
-  const size_t tail_start = size_ - std::min(size_, kEndBytes + UINT16_MAX);
-  const std::string tail = bytes(tail_start, size_ - tail_start);
-  const size_t found = tail.rfind("PK\5\6");
-  if (found == std::string::npos || found + kEndBytes > tail.size()) return;
-  const std::string_view end = std::string_view(tail).substr(found);
-  if (kEndBytes + field<uint16_t>(end, 20) != end.size()) return;  // Weights that look alike.
+// The model's bytes as minizip's file.
+struct AppendedFiles::Stream {
+  ConstantReader reader;
+  uint64_t size;
+  uint64_t position = 0;
+  std::exception_ptr failure{};  // It must not pass through C.
 
-  const auto directory_size = field<uint32_t>(end, 12);
-  const uint64_t directory_start = tail_start + found - directory_size;
-  // Offsets count from the model's start, or from the zip's if the two were only concatenated.
-  const uint64_t base = directory_start - field<uint32_t>(end, 16);
-  const std::string directory = bytes(directory_start, directory_size);
-  for (std::string_view entry = directory; !entry.empty();) {
-    const size_t name_size = field<uint16_t>(entry, 28);
-    const size_t size =
-        kEntryBytes + name_size + field<uint16_t>(entry, 30) + field<uint16_t>(entry, 32);
-    require(entry.starts_with("PK\1\2") && size <= entry.size(), "the appended zip is damaged");
-    members_[std::string(entry.substr(kEntryBytes, name_size))] = {
-        base + field<uint32_t>(entry, 42), field<uint32_t>(entry, 20),
-        field<uint16_t>(entry, 10) != 0};
-    entry.remove_prefix(size);
+  static Stream& of(void* opaque) { return *static_cast<Stream*>(opaque); }
+
+  uLong read(void* to, uLong wanted) {
+    const uint64_t count = std::min<uint64_t>(wanted, size - position);
+    try {
+      if (count > 0) std::memcpy(to, reader.part(position, count), count);
+    } catch (...) {
+      failure = std::current_exception();
+      return 0;
+    }
+    position += count;
+    return count;
   }
+
+  long seek(uint64_t offset, int origin) {
+    if (origin != ZLIB_FILEFUNC_SEEK_SET)
+      offset += origin == ZLIB_FILEFUNC_SEEK_END ? size : position;
+    if (offset > size) return -1;
+    position = offset;
+    return 0;
+  }
+};
+
+AppendedFiles::AppendedFiles(const Constant& model)
+    : stream_(std::make_unique<Stream>(Stream{ConstantReader(model), model.size()})) {
+  zlib_filefunc64_def functions{
+      .zopen64_file = [](void* opaque, const void*, int) { return opaque; },
+      .zread_file = [](void* opaque, void*, void* to,
+                       uLong size) { return Stream::of(opaque).read(to, size); },
+      .ztell64_file = [](void* opaque, void*) -> ZPOS64_T { return Stream::of(opaque).position; },
+      .zseek64_file = [](void* opaque, void*, ZPOS64_T offset,
+                         int origin) { return Stream::of(opaque).seek(offset, origin); },
+      .zclose_file = [](void*, void*) { return 0; },
+      .zerror_file = [](void*, void*) { return 1; },  // Asked only after a short read.
+      .opaque = stream_.get()};
+  archive_ = unzOpen2_64("", &functions);
+  if (archive_ == nullptr && stream_->failure) std::rethrow_exception(stream_->failure);
 }
 
-std::vector<std::string> AppendedFiles::names() const {
+AppendedFiles::~AppendedFiles() { unzClose(archive_); }
+
+std::vector<std::string> AppendedFiles::names() {
   std::vector<std::string> names;
-  for (const auto& [name, member] : members_) names.push_back(name);
+  unz_global_info64 all{};
+  unzGetGlobalInfo64(archive_, &all);
+  while (names.size() < all.number_entry) {
+    check((names.empty() ? unzGoToFirstFile(archive_) : unzGoToNextFile(archive_)) == UNZ_OK);
+    std::array<char, 256> name{};
+    unzGetCurrentFileInfo64(archive_, nullptr, name.data(), name.size() - 1, nullptr, 0, nullptr,
+                            0);
+    names.emplace_back(name.data());
+  }
+  std::ranges::sort(names);
   return names;
 }
 
-std::string AppendedFiles::read(const std::string& name) {
-  const auto found = members_.find(name);
-  if (found == members_.end()) return {};
-  const Member& member = found->second;
-  require_supported(!member.compressed, "it is compressed; a model's files must be only stored");
-  const std::string header = bytes(member.header, kHeaderBytes);
-  require(header.starts_with("PK\3\4"), "the appended zip is damaged");
-  return bytes(
-      member.header + kHeaderBytes + field<uint16_t>(header, 26) + field<uint16_t>(header, 28),
-      member.size);
-}
-
-std::string AppendedFiles::bytes(uint64_t offset, uint64_t size) {
-  require(offset <= size_ && size <= size_ - offset, "the appended zip is damaged");
-  return {reinterpret_cast<const char*>(reader_.part(offset, size)), size};
+std::string AppendedFiles::read(const std::string& name, size_t most_bytes) {
+  if (unzLocateFile(archive_, name.c_str(), 1) != UNZ_OK) return {};
+  check(unzOpenCurrentFile(archive_) == UNZ_OK);
+  std::string content;
+  std::array<char, 1 << 14> part;
+  for (int count = 1; count > 0; content.append(part.data(), count)) {
+    count = unzReadCurrentFile(archive_, part.data(), part.size());
+    check(count >= 0);
+    if (content.size() + count > most_bytes)
+      fail(ErrorKind::limit, "it unpacks to more than {} bytes", most_bytes);
+  }
+  check(unzCloseCurrentFile(archive_) == UNZ_OK);
+  return content;
 }
 
 }  // namespace veery::tflite

@@ -1,9 +1,8 @@
-// The zip at the end of a model. The metadata format keeps its members uncompressed, so that they
-// can be read in place; the engine therefore links no zip library.
+// The zip at the end of a model, which holds its label files.
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,23 +13,19 @@ namespace veery::tflite {
 class AppendedFiles {
  public:
   explicit AppendedFiles(const Constant& model);  // One without a zip has no files.
+  AppendedFiles(const AppendedFiles&) = delete;
+  AppendedFiles& operator=(const AppendedFiles&) = delete;
+  ~AppendedFiles();
 
-  std::vector<std::string> names() const;
+  std::vector<std::string> names();
   // Empty if there is no such file: tools that rewrite a model keep its table and lose the zip.
-  std::string read(const std::string& name);
+  std::string read(const std::string& name, size_t most_bytes);
 
  private:
-  struct Member {
-    uint64_t header = 0;
-    uint32_t size = 0;
-    bool compressed = false;
-  };
+  struct Stream;
 
-  std::string bytes(uint64_t offset, uint64_t size);
-
-  size_t size_;
-  ConstantReader reader_;
-  std::map<std::string, Member> members_;
+  std::unique_ptr<Stream> stream_;
+  void* archive_;
 };
 
 }  // namespace veery::tflite

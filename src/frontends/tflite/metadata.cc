@@ -86,7 +86,7 @@ class Reader {
       const std::string name = copy(file.name());
       in_context([&] { return name.substr(0, NAME_MAX); },
                  [&] {
-                   const std::string lines = files_.read(name);
+                   const std::string lines = files_.read(name, kMaxUnpackedBytes);
                    const auto ends = [](char c) { return c == '\n' || c == '\r'; };
                    charge(lines.size() + sizeof(std::string) * std::ranges::count_if(lines, ends));
                    if (!lines.empty()) tensor.labels = parse_labels(lines);
