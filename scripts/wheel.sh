@@ -30,7 +30,7 @@ if command -v dpkg-query >/dev/null; then
   for library in "$work"/open/*/veery.libs/*; do
     # auditwheel puts a hash in each name.
     name=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\././')
-    packages+=("$(dpkg-query --search "*/$name" | sed 's/:.*//; q')")
+    packages+=("$(dpkg-query --search "*/$(c++ -print-multiarch)/$name" | sed 's/:.*//; q')")
   done
   for package in "${packages[@]}"; do
     cp "/usr/share/doc/$package/copyright" "$notices/$package.txt"
