@@ -14,7 +14,7 @@ def pytest_addoption(parser):
     add = parser.addoption
     add("--require-data", action="store_true", help="fail, not skip, where test data is missing")
     add("--slow", action="store_true", help="also run the slow tests")
-    add("--install", action="store_true", help="also test `pip install .`")
+    add("--install", action="store_true", help="also build and test the wheel")
     add("--converted", action="store_true", help="also test the current converters' files")
     add("--rounds", type=int, help="how many models to draw for each generated case")
     add("--command", default="build/release/veery", help="how to start the veery command")
