@@ -20,8 +20,8 @@ from dataclasses import dataclass
 
 PRODUCT_TARGET = 0.85
 DEPTHWISE_TARGET = 0.80
-# These miss the target, as docs/arm.md says. They are reported, and do not fail the run.
-KNOWN_MISSES = ("Cortex-A72, int8, 3x3", "Cortex-A72, int8, 5x5")
+# This misses the target, as docs/arm.md says. It is reported, and does not fail the run.
+KNOWN_MISS = "Cortex-A72, int8, 3x3, stride 2"
 MULTIPLY = re.compile(r"(fmla|smull2?|sml[as]l2?|u?sdot|usmmla)\s")
 
 VECTOR_SPILL = re.compile(r"(ld|st)\w+\s+[{]?[vqds]\d.*\[sp")
@@ -171,7 +171,7 @@ def main() -> int:
         print()
     for row in missed:
         print(f"misses its target: {row}", file=sys.stderr)
-    return 0 if all(row.startswith(KNOWN_MISSES) for row in missed) else 1
+    return 0 if set(missed) <= {KNOWN_MISS} else 1
 
 
 if __name__ == "__main__":

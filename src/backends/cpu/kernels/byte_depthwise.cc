@@ -8,11 +8,12 @@ namespace {
 constexpr ptrdiff_t kPlaneBytes = kPlaneVectors * kVectorBytes;
 
 #if HWY_ARCH_ARM_A64
+// These two have words of 16 bits: one row with an int16 weight, or two rows with int8 weights.
 struct RowDot : IntegerDot {
   static constexpr int kDepth = 1;
 
   // Adds one tap to the sums of neighbouring pixels.
-  template <int kPlaces>
+  template <int kPlaces, int /*kRows*/>
   VEERY_INLINE void add_tap(Sums (&sums)[kPlaces][4], const std::byte* pixels,
                             const std::byte* packed) {
     const int16x8_t weights[2] = {vld1q_s16(as<int16_t>(packed)),
@@ -29,6 +30,44 @@ struct RowDot : IntegerDot {
     });
   }
 };
+
+// Without a dot instruction. The multiplies and the pairwise sums use different pipes.
+struct TwoRowDot : IntegerDot {
+  static constexpr int kDepth = 2;
+  static constexpr int kInputOffset = 128;
+
+  VEERY_INLINE I32 shifted(I32 inputs) { return inputs ^ hn::BitCast(kI32, hn::Set(kU8, 0x80)); }
+
+  template <int kPlaces, int kRows>
+  VEERY_INLINE void add_tap(Sums (&sums)[kPlaces * kRows][4], const std::byte* pixels,
+                            const std::byte* packed) {
+    repeat<2>([&](int plane) VEERY_LAMBDA {
+      int8x16_t weights[kRows];
+      repeat<kRows>([&](int r) VEERY_LAMBDA {
+        weights[r] = vld1q_s8(as<int8_t>(packed + (2 * r + plane) * kVectorBytes));
+      });
+      int16x8_t products[kPlaces * kRows][2];
+      repeat<kPlaces>([&](int p) VEERY_LAMBDA {
+        const int8x16_t pairs =
+            vld1q_s8(as<int8_t>(pixels + plane * kPlaneBytes + p * kVectorBytes));
+        repeat<kRows>([&](int r) VEERY_LAMBDA {
+          products[p * kRows + r][0] = vmull_s8(vget_low_s8(pairs), vget_low_s8(weights[r]));
+          products[p * kRows + r][1] = vmull_high_s8(pairs, weights[r]);
+        });
+      });
+      repeat<2 * kPlaces * kRows>([&](int i) VEERY_LAMBDA {
+        Sums& sum = sums[i / 2][2 * plane + i % 2];
+        sum = vpadalq_s16(sum, products[i / 2][i % 2]);
+      });
+    });
+  }
+};
+
+template <class D>
+constexpr int kWordBytes = D::kDepth == 4 ? 4 : 2;
+#else
+template <class D>
+constexpr int kWordBytes = 4;
 #endif
 
 template <class D>
@@ -42,6 +81,8 @@ VEERY_INLINE void store_words(const U8 (&rows)[D::kDepth], std::byte* to) {
   repeat<2>([&](int half) VEERY_LAMBDA {
     if constexpr (D::kDepth == 1) {
       if (half == 0) put(0, rows[0]);
+    } else if constexpr (kWordBytes<D> == 2) {
+      put(half, halves(half, rows[0], rows[1]));
     } else if constexpr (D::kDepth == 2) {
       const U8 pairs = halves(half, rows[0], rows[1]);
       put(2 * half, halves(0, pairs, hn::Zero(kU8)));
@@ -114,7 +155,7 @@ HWY_NOINLINE void convolve(const ByteDepthwiseArgs& argument) {
   constexpr int kPlaces = kRegisters / 8 / kRows;
   const ByteDepthwiseArgs args = argument;
   const ByteRounder rounder(args.range);
-  const ptrdiff_t tap_bytes = args.weight_rows * (D::kDepth == 1 ? 2 : 4) * kVectorBytes;
+  const ptrdiff_t tap_bytes = args.weight_rows * kWordBytes<D> * kVectorBytes;
   const std::byte* chunk = args.weights;
   for (int64_t channel = 0; channel < args.channels; channel += kVectorBytes) {
     const int64_t channels = smaller(args.channels - channel, kVectorBytes);
@@ -134,8 +175,8 @@ HWY_NOINLINE void convolve(const ByteDepthwiseArgs& argument) {
       const TapPlace* tap = args.taps;
       do {
         const std::byte* words = planes + tap->run * 4 * kPlaneBytes + tap->column * width;
-        if constexpr (D::kDepth == 1) {
-          D::add_tap(sums, words, packed);
+        if constexpr (kWordBytes<D> == 2) {
+          D::template add_tap<kPlaces, kRows>(sums, words, packed);
         } else {
           repeat<4>([&](int v) VEERY_LAMBDA {
             typename D::Vector weights[kRows];
@@ -194,6 +235,8 @@ void add_byte_depthwise_kernels(KernelTable& table) {
 #endif
 #if defined(VEERY_VNNI) || defined(__ARM_FEATURE_DOTPROD)
   table.byte_depthwise[kByteDot] = kKernel<ByteDot>;
+#elif HWY_ARCH_ARM_A64
+  table.byte_depthwise[kByteDot] = kKernel<TwoRowDot>;
 #endif
 }
 
