@@ -22,7 +22,7 @@ declare -A debian=(
   [bench]="python3-venv"
   [models]="python3-venv"
   [converters]="python3-venv"
-  [lint]="python3-venv git clang-format clang-tidy"
+  [lint]="python3-venv git clang-format clang-tidy-22"
   [emulation]="qemu-user"
   [arm64]="g++-aarch64-linux-gnu qemu-user llvm-19
            ${libraries[*]/%/:arm64} ${test_libraries[*]/%/:arm64}"

@@ -34,7 +34,7 @@ def main(build: Path, prefixes: list[str]) -> int:
     headers = f"^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/"
     options = [f"-header-filter={headers}", "-extra-arg=-Wno-unknown-warning-option"]
     result = subprocess.run(
-        ["run-clang-tidy", "-quiet", "-p", str(database), *options], capture_output=True, text=True
+        ["run-clang-tidy-22", "-quiet", "-p", str(database), *options], capture_output=True, text=True
     )
     if result.returncode != 0:
         print(result.stdout, result.stderr, sep="\n")

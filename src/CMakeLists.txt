@@ -10,6 +10,20 @@ target_include_directories(veery PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(veery PRIVATE fmt::fmt Threads::Threads)
 target_compile_definitions(veery PRIVATE VEERY_VERSION="${PROJECT_VERSION}")
 
+# To keep builds short, code that runs once per model is optimized less.
+if(NOT CMAKE_BUILD_TYPE MATCHES "Sanitize|Emulated")
+  file(GLOB cold_sources api/analysis/*.cc api/graph_builder/*.cc backends/opencl/*.cc
+       backends/plugin/*.cc frontends/nnapi/*.cc)
+  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+else()
+  # These builds only run tests, which spend their time in the kernels and the reference.
+  file(GLOB reference_sources ops/*.cc)
+  set_source_files_properties(${reference_sources} PROPERTIES
+    COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  target_precompile_headers(veery PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
+    <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+endif()
+
 # The .tflite reader. FlatBuffers is used through its headers alone.
 set(schema ${CMAKE_CURRENT_SOURCE_DIR}/frontends/tflite/schema.fbs)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

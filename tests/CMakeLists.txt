@@ -17,9 +17,3 @@ add_test(NAME veery_tests COMMAND veery_tests)
 # Those that depend on the processor, for a quick cross build.
 list(FILTER sources INCLUDE REGEX "/tests/(backends/cpu/|support/(random_graph|comparison)|runtime/thread_pool)")
 add_gtest_program(veery_cpu_tests EXCLUDE_FROM_ALL ${sources})
-
-# No cache shares a cross build's objects, and these headers are a third of its time.
-if(CMAKE_CROSSCOMPILING)
-  target_precompile_headers(veery PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
-    <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
-endif()

@@ -1,7 +1,5 @@
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(veery PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-# A report is written once, so size counts for more than speed.
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/json.cc PROPERTIES COMPILE_OPTIONS -Os)
 
 # The profile's page becomes one string in the library.
 foreach(part IN ITEMS css js html)
