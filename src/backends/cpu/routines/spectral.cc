@@ -78,7 +78,8 @@ class ComplexPart final : public Routine {
  public:
   using Kind = ops::ComplexPart::Kind;
 
-  ComplexPart(const KernelTable& kernels, const Plane& output, Kind kind) : kernels_(kernels), kind_(kind) {
+  ComplexPart(const KernelTable& kernels, const Plane& output, Kind kind)
+      : kernels_(kernels), kind_(kind) {
     traits = {.name = kind == Kind::magnitude ? "magnitude" : "complex_part",
               .cycles = 3.0 * static_cast<double>(output.bytes()) / kernels.lanes};
     traits.strided = false;
@@ -126,10 +127,12 @@ std::unique_ptr<CpuNode> take_spectral(const NodeContext& context) {
   }
   const auto* part = node.op.as<ops::ComplexPart>();
   const bool is_complex = context.has(0) && context.input(0).type.dtype == DType::complex64;
-  const bool casts = node.op.as<ops::Cast>() != nullptr && is_complex && context.output().type.dtype == DType::float32;
+  const bool casts = node.op.as<ops::Cast>() != nullptr && is_complex &&
+                     context.output().type.dtype == DType::float32;
   if (part == nullptr && !casts) return nullptr;
   require_supported(is_complex, "no {} kernel", context.input(0).type.dtype);
-  return lowered_by([&node, kind = casts ? ComplexPart::Kind::real : part->kind](Lowering& lowering) {
+  return lowered_by([&node,
+                     kind = casts ? ComplexPart::Kind::real : part->kind](Lowering& lowering) {
     const Plane output = lowering.plane_for(node.outputs[0]);
     lowering.define(node.outputs[0],
                     lowering.add(std::make_unique<ComplexPart>(lowering.kernels(), output, kind),
