@@ -12,7 +12,10 @@ std::string printable(std::string_view text) {
   std::string result;
   // Without the quotes around it, those inside it need no backslash.
   for (size_t i = 1; i + 1 < literal.size(); ++i) {
-    if (literal[i] == '\\' && literal[++i] != '"') result += '\\';
+    if (literal[i] == '\\') {
+      ++i;
+      if (literal[i] != '"') result += '\\';
+    }
     result += literal[i];
   }
   return result;

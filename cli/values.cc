@@ -6,7 +6,8 @@ namespace {
 template <class From, class To = From>
 std::vector<To> elements(const TensorView& tensor) {
   const auto* first = static_cast<const From*>(tensor.data);
-  return std::vector<To>(first, first + tensor.byte_size() / sizeof(From));
+  const size_t count = tensor.byte_size() / sizeof(From);
+  return std::vector<To>(first, first + count);
 }
 
 }  // namespace

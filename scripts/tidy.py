@@ -33,6 +33,8 @@ def main(build: Path, prefixes: list[str]) -> int:
     (database / "compile_commands.json").write_text(json.dumps(list(entries.values())))
     headers = f"^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/"
     options = [f"-header-filter={headers}", "-extra-arg=-Wno-unknown-warning-option"]
+    # GCC 12's own stable_sort calls a deprecated function.
+    options.append("-extra-arg=-Wno-deprecated-declarations")
     result = subprocess.run(
         ["run-clang-tidy-22", "-quiet", "-p", str(database), *options], capture_output=True, text=True
     )

@@ -44,7 +44,7 @@ class Normalize final : public Routine {
 };
 
 // Keras keeps a variance from going below zero, which one that is summed from squares never does.
-std::optional<RowPolynomial> clamped(std::optional<RowPolynomial> x, ops::Clamp clamp) {
+std::optional<RowPolynomial> clamped(const std::optional<RowPolynomial>& x, ops::Clamp clamp) {
   const bool is_variance = x == RowPolynomial(RowPolynomial::kMeanOfSquares) -
                                     RowPolynomial(RowPolynomial::kMeanSquared);
   return clamp == ops::Clamp{} || (is_variance && clamp == ops::Clamp{.low = 0}) ? x : std::nullopt;
