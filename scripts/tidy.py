@@ -36,7 +36,9 @@ def main(build: Path, prefixes: list[str]) -> int:
     # GCC 12's own stable_sort calls a deprecated function.
     options.append("-extra-arg=-Wno-deprecated-declarations")
     result = subprocess.run(
-        ["run-clang-tidy-22", "-quiet", "-p", str(database), *options], capture_output=True, text=True
+        ["run-clang-tidy-22", "-quiet", "-p", str(database), *options],
+        capture_output=True,
+        text=True,
     )
     if result.returncode != 0:
         print(result.stdout, result.stderr, sep="\n")
