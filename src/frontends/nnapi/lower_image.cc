@@ -1,4 +1,6 @@
 // Rules for operations on images, which may be NHWC or NCHW.
+#include <cmath>
+
 #include "frontends/nnapi/lowering.h"
 #include "ops/compositions.h"
 #include "ops/elementwise.h"
@@ -120,6 +122,9 @@ void resize(Lowering& op) {
   ValueId size = op.graph().add_value(given);
   ops::add_stack(op, {op.input(2), op.input(1)}, 0, size);
   if (given == kFloat) {
+    for (const float scale : {op.real(1), op.real(2)}) {
+      require(scale > 0 && std::isfinite(scale), "a scale cannot be {}", scale);
+    }
     const ValueId old_size = op.compute(ops::Cast{}, {ops::dimensions(op, image, 1, 3)}, kFloat);
     size = op.compute(ops::Cast{}, {op.compute(ops::Binary{B::mul}, {old_size, size}, kFloat)},
                       {DType::int32});
