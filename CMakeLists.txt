@@ -19,6 +19,9 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Contracting a multiply and an add would make quantized results depend on the instruction set.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  include(cmake/sanitize.cmake)
+endif()
 
 add_subdirectory(src)
 if(VEERY_BUILD_CLI)

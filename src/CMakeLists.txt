@@ -16,10 +16,14 @@ if(NOT CMAKE_BUILD_TYPE MATCHES "Sanitize|Emulated")
        backends/plugin/*.cc frontends/nnapi/*.cc)
   set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 else()
-  # These builds only run tests, which spend their time in the kernels and the reference.
-  file(GLOB reference_sources ops/*.cc)
-  set_source_files_properties(${reference_sources} PROPERTIES
-    COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+    veery_guide_fuzzer(veery)
+  else()
+    # This build only runs tests, which spend their time in the kernels and the reference.
+    file(GLOB reference_sources ops/*.cc)
+    set_source_files_properties(${reference_sources} PROPERTIES
+      COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  endif()
   target_precompile_headers(veery PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
     <optional> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
 endif()

@@ -10,6 +10,7 @@ function(add_gtest_program name)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/tests/fuzz/")
 add_gtest_program(veery_tests ${sources})
 target_link_libraries(veery_tests PRIVATE veery_nnapi)
 add_test(NAME veery_tests COMMAND veery_tests)
@@ -17,3 +18,7 @@ add_test(NAME veery_tests COMMAND veery_tests)
 # Those that depend on the processor, for a quick cross build.
 list(FILTER sources INCLUDE REGEX "/tests/(backends/cpu/|support/(random_graph|comparison)|runtime/thread_pool)")
 add_gtest_program(veery_cpu_tests EXCLUDE_FROM_ALL ${sources})
+
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  add_subdirectory(fuzz)
+endif()

@@ -13,7 +13,7 @@ function(add_cpu_tier name)
   # Optimized in every build type, so that no inline function is left for the linker to share.
   target_compile_options(veery_${name} PRIVATE -O2 -fno-strict-aliasing ${ARGN})
   # Kernels get ASan's checks of their loads and stores; the other checks take minutes to compile.
-  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
     target_compile_options(veery_${name} PRIVATE -fno-sanitize=undefined,float-cast-overflow
                            -fno-sanitize-address-use-after-scope)
   endif()
