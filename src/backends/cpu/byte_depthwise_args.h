@@ -6,8 +6,8 @@
 // the block's channel 4p + i. Rounding to bytes undoes that order. A last chunk of few channels
 // gets a narrower share of the vector, and neighbouring pixels fill the rest.
 //
-// Arm's 16-bit multiplies add no pairs. So their group is one row, which the first plane holds as
-// it is, and a tap's weights are two vectors.
+// Arm's widening multiplies (kernels/arm_depthwise.h) have groups of one row, and use the planes'
+// memory for a table of addresses. A tap's weights are one vector of bytes or two of int16.
 #pragma once
 
 #include "backends/cpu/kernel_table.h"

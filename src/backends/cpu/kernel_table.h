@@ -136,7 +136,8 @@ struct ByteDepthwiseArgs;  // In byte_depthwise_args.h.
 struct ByteDepthwiseKernel {
   void (*convolve)(const ByteDepthwiseArgs&);
   int group_rows;
-  int input_offset;  // What it subtracts from each input, which the initial sums make up for.
+  // What it subtracts from the inputs of even and odd taps, which the initial sums make up for.
+  int input_offsets[2];
 };
 
 // One tile of an image, and its points. Bit i of `rows` or `columns` is set if that one exists.

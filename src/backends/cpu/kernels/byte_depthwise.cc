@@ -2,73 +2,14 @@
 #include "backends/cpu/byte_depthwise_args.h"
 #include "backends/cpu/kernels/dot.h"
 
+#if HWY_ARCH_ARM_A64
+#include "backends/cpu/kernels/arm_depthwise.h"
+#endif
+
 namespace veery::cpu::VEERY_TIER {
 namespace {
 
 constexpr ptrdiff_t kPlaneBytes = kPlaneVectors * kVectorBytes;
-
-#if HWY_ARCH_ARM_A64
-// These two have words of 16 bits: one row with an int16 weight, or two rows with int8 weights.
-struct RowDot : IntegerDot {
-  static constexpr int kDepth = 1;
-
-  // Adds one tap to the sums of neighbouring pixels.
-  template <int kPlaces, int /*kRows*/>
-  VEERY_INLINE void add_tap(Sums (&sums)[kPlaces][4], const std::byte* pixels,
-                            const std::byte* packed) {
-    const int16x8_t weights[2] = {vld1q_s16(as<int16_t>(packed)),
-                                  vld1q_s16(as<int16_t>(packed + kVectorBytes))};
-    repeat<kPlaces>([&](int p) VEERY_LAMBDA {
-      const uint8x16_t bytes = load_bytes(pixels + p * kVectorBytes).raw;
-      repeat<2>([&](int half) VEERY_LAMBDA {
-        const int16x8_t shorts =
-            vreinterpretq_s16_u16(half == 0 ? vmovl_u8(vget_low_u8(bytes)) : vmovl_high_u8(bytes));
-        Sums* two = &sums[p][2 * half];
-        two[0] = vmlal_s16(two[0], vget_low_s16(shorts), vget_low_s16(weights[half]));
-        two[1] = vmlal_high_s16(two[1], shorts, weights[half]);
-      });
-    });
-  }
-};
-
-// Without a dot instruction. The multiplies and the pairwise sums use different pipes.
-struct TwoRowDot : IntegerDot {
-  static constexpr int kDepth = 2;
-  static constexpr int kInputOffset = 128;
-
-  VEERY_INLINE I32 shifted(I32 inputs) { return inputs ^ hn::BitCast(kI32, hn::Set(kU8, 0x80)); }
-
-  template <int kPlaces, int kRows>
-  VEERY_INLINE void add_tap(Sums (&sums)[kPlaces * kRows][4], const std::byte* pixels,
-                            const std::byte* packed) {
-    repeat<2>([&](int plane) VEERY_LAMBDA {
-      int8x16_t weights[kRows];
-      repeat<kRows>([&](int r) VEERY_LAMBDA {
-        weights[r] = vld1q_s8(as<int8_t>(packed + (2 * r + plane) * kVectorBytes));
-      });
-      int16x8_t products[kPlaces * kRows][2];
-      repeat<kPlaces>([&](int p) VEERY_LAMBDA {
-        const int8x16_t pairs =
-            vld1q_s8(as<int8_t>(pixels + plane * kPlaneBytes + p * kVectorBytes));
-        repeat<kRows>([&](int r) VEERY_LAMBDA {
-          products[p * kRows + r][0] = vmull_s8(vget_low_s8(pairs), vget_low_s8(weights[r]));
-          products[p * kRows + r][1] = vmull_high_s8(pairs, weights[r]);
-        });
-      });
-      repeat<2 * kPlaces * kRows>([&](int i) VEERY_LAMBDA {
-        Sums& sum = sums[i / 2][2 * plane + i % 2];
-        sum = vpadalq_s16(sum, products[i / 2][i % 2]);
-      });
-    });
-  }
-};
-
-template <class D>
-constexpr int kWordBytes = D::kDepth == 4 ? 4 : 2;
-#else
-template <class D>
-constexpr int kWordBytes = 4;
-#endif
 
 template <class D>
 VEERY_INLINE void store_words(const U8 (&rows)[D::kDepth], std::byte* to) {
@@ -79,11 +20,7 @@ VEERY_INLINE void store_words(const U8 (&rows)[D::kDepth], std::byte* to) {
     return half == 0 ? hn::InterleaveLower(kU8, a, b) : hn::InterleaveUpper(kU8, a, b);
   };
   repeat<2>([&](int half) VEERY_LAMBDA {
-    if constexpr (D::kDepth == 1) {
-      if (half == 0) put(0, rows[0]);
-    } else if constexpr (kWordBytes<D> == 2) {
-      put(half, halves(half, rows[0], rows[1]));
-    } else if constexpr (D::kDepth == 2) {
+    if constexpr (D::kDepth == 2) {
       const U8 pairs = halves(half, rows[0], rows[1]);
       put(2 * half, halves(0, pairs, hn::Zero(kU8)));
       put(2 * half + 1, halves(1, pairs, hn::Zero(kU8)));
@@ -155,7 +92,7 @@ HWY_NOINLINE void convolve(const ByteDepthwiseArgs& argument) {
   constexpr int kPlaces = kRegisters / 8 / kRows;
   const ByteDepthwiseArgs args = argument;
   const ByteRounder rounder(args.range);
-  const ptrdiff_t tap_bytes = args.weight_rows * kWordBytes<D> * kVectorBytes;
+  const ptrdiff_t tap_bytes = args.weight_rows * 4 * kVectorBytes;
   const std::byte* chunk = args.weights;
   for (int64_t channel = 0; channel < args.channels; channel += kVectorBytes) {
     const int64_t channels = smaller(args.channels - channel, kVectorBytes);
@@ -175,22 +112,18 @@ HWY_NOINLINE void convolve(const ByteDepthwiseArgs& argument) {
       const TapPlace* tap = args.taps;
       do {
         const std::byte* words = planes + tap->run * 4 * kPlaneBytes + tap->column * width;
-        if constexpr (kWordBytes<D> == 2) {
-          D::template add_tap<kPlaces, kRows>(sums, words, packed);
-        } else {
-          repeat<4>([&](int v) VEERY_LAMBDA {
-            typename D::Vector weights[kRows];
+        repeat<4>([&](int v) VEERY_LAMBDA {
+          typename D::Vector weights[kRows];
+          repeat<kRows>([&](int r) VEERY_LAMBDA {
+            weights[r] = D::load(packed + (4 * r + v) * kVectorBytes);
+          });
+          repeat<kPlaces>([&](int p) VEERY_LAMBDA {
+            const auto column = D::load(words + v * kPlaneBytes + p * kVectorBytes);
             repeat<kRows>([&](int r) VEERY_LAMBDA {
-              weights[r] = D::load(packed + (4 * r + v) * kVectorBytes);
-            });
-            repeat<kPlaces>([&](int p) VEERY_LAMBDA {
-              const auto column = D::load(words + v * kPlaneBytes + p * kVectorBytes);
-              repeat<kRows>([&](int r) VEERY_LAMBDA {
-                sums[p * kRows + r][v] = D::add(sums[p * kRows + r][v], column, weights[r]);
-              });
+              sums[p * kRows + r][v] = D::add(sums[p * kRows + r][v], column, weights[r]);
             });
           });
-        }
+        });
         packed += tap_bytes;
       } while (++tap != args.taps + args.tap_count);
 
@@ -223,20 +156,21 @@ void byte_depthwise(const ByteDepthwiseArgs& args) {
 }
 
 template <class D>
-constexpr ByteDepthwiseKernel kKernel{byte_depthwise<D>, D::kDepth, D::kInputOffset};
+constexpr ByteDepthwiseKernel kKernel{
+    byte_depthwise<D>, D::kDepth, {D::kInputOffset, D::kInputOffset}};
 
 }  // namespace
 
 void add_byte_depthwise_kernels(KernelTable& table) {
 #if HWY_ARCH_ARM_A64
-  table.byte_depthwise[kPairDot] = {convolve<RowDot, 1>, RowDot::kDepth, 0};
+  table.byte_depthwise[kPairDot] = {widening::convolve<widening::ShortWeights>, 1, {0, 0}};
 #else
   table.byte_depthwise[kPairDot] = kKernel<PairDot>;
 #endif
 #if defined(VEERY_VNNI) || defined(__ARM_FEATURE_DOTPROD)
   table.byte_depthwise[kByteDot] = kKernel<ByteDot>;
 #elif HWY_ARCH_ARM_A64
-  table.byte_depthwise[kByteDot] = kKernel<TwoRowDot>;
+  table.byte_depthwise[kByteDot] = {widening::convolve<widening::ByteWeights>, 1, {128, 127}};
 #endif
 }
 

@@ -173,8 +173,8 @@ void ByteDepthwiseWeights::pack(const Constant& weights, const Value* bias, std:
   const int64_t tap_bytes = output_rows_ * vector_bytes_ * word_bytes();
   const uint8_t flip = types_.weights->dtype == DType::uint8 ? 0 : 0x80;
   const int32_t zero_point = types_.weights->zero_point() + flip;
-  const int32_t input_zero_point =
-      affine_of(*types_.input).zero_point - kernels_.byte_depthwise[dot_].input_offset;
+  const int32_t input_zero_point = affine_of(*types_.input).zero_point;
+  const auto& input_offsets = kernels_.byte_depthwise[dot_].input_offsets;
   // Where each row's first tap goes for each output row.
   std::vector<int64_t> places;
   for (int64_t i = 0; i < output_rows_ * shape_[1]; ++i) {
@@ -205,12 +205,11 @@ void ByteDepthwiseWeights::pack(const Constant& weights, const Value* bias, std:
             } else {
               *reinterpret_cast<int16_t*>(to) = static_cast<int16_t>(weight);
             }
-            sum += weight;
+            sum += int64_t{weight} * (input_zero_point - input_offsets[(row * taps + tap) % 2]);
           }
         }
       }
-      reinterpret_cast<uint32_t*>(memory)[lane] =
-          static_cast<uint32_t>(biases[channel] - input_zero_point * sum);
+      reinterpret_cast<uint32_t*>(memory)[lane] = static_cast<uint32_t>(biases[channel] - sum);
       reinterpret_cast<float*>(memory)[vector_bytes_ + lane] = types_.multiplier(channel);
     }
   }
