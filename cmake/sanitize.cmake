@@ -4,6 +4,7 @@
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow
     -fno-sanitize=null,vptr,function,object-size,pointer-overflow -fno-sanitize-recover=all)
 add_compile_options(${sanitizers} -g1 -fno-omit-frame-pointer -fsanitize-address-use-after-return=never)
+add_compile_options(-Wno-deprecated-declarations)  # Clang 19 says so of libstdc++ 12 itself.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(${sanitizers})
 
