@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "veery/custom_operator.h"
+#include "veery/limits.h"
 #include "veery/model.h"
 #include "veery/precision.h"
 
@@ -32,7 +33,7 @@ struct Options {
   // In order of preference. Empty means VEERY_BACKENDS, or else the plugins and then "cpu".
   // Whatever none of them takes runs on "reference".
   std::vector<std::string> backends{};
-  int threads = 1;                // Per session.
+  int threads = 1;                // Per session. No more are used than the process has cores.
   bool keep_all_tensors = false;  // Every run keeps every tensor; turns fusion off.
   // By the name in the file. Those that the model does not use are ignored.
   std::map<std::string, CustomOperator> custom_operators{};
@@ -50,6 +51,7 @@ struct Options {
   // A function in `custom_operators` for one that Veery computes itself is left unused, not
   // refused.
   bool prefer_own_operators = false;
+  Limits limits{};
 };
 
 // Where one of the model's operators runs.

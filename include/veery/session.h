@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -60,12 +61,15 @@ class Session {
   // Runs once, timing each step.
   std::vector<StepProfile> profile();
 
-  // Safe from any thread. The run in progress, if any, ends before its next step or round of a loop
-  // with ErrorKind::cancelled. Variables keep what it had assigned.
+  // Safe from any thread. The run in progress, if any, soon ends with ErrorKind::cancelled.
+  // Variables keep what it had assigned.
   void cancel() const;
   // A WHILE loop that lasts longer ends the run with ErrorKind::timed_out. No limit at first. Like
   // cancel(), this applies to the session and its signatures alike.
   void set_loop_timeout(std::optional<std::chrono::nanoseconds> timeout);
+  // A long run calls this about ten times a second, on its own thread. What it throws ends the run.
+  // It must not use the session.
+  void set_watcher(std::function<void()> watcher);
 
   // Valid until the next resize, prepare() or run().
   TensorView output(size_t position);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "bindings.h"
+#include "signals.h"
 
 namespace veery::python {
 namespace {
@@ -42,7 +43,7 @@ Interpreter::Interpreter(Model model, Options options)
 
 // On first use, because LiteRT's constructor accepts a model that it cannot run.
 Session& Interpreter::compiled() {
-  if (!main_) main_.emplace(compile(model_, options_));
+  if (!main_) main_.emplace(interruptible_session(compile(model_, options_)));
   return *main_;
 }
 

@@ -2,6 +2,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "signals.h"
 #include "veery/error.h"
 #include "veery/program.h"
 
@@ -74,6 +75,7 @@ void show_fields(nb::handle type, std::vector<const char*> fields) {
 NB_MODULE(_native, module) {
   using namespace veery::python;
   import_numpy();
+  note_main_thread();
   nb::register_exception_translator(translate);
   // Networks in daemon threads or reference cycles may rightly outlive the interpreter.
   nb::set_leak_warnings(false);

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "signals.h"
 #include "veery/error.h"
 
 namespace veery::python {
@@ -25,7 +26,7 @@ constexpr size_t kLargestCopiedBytes = 16384;
 
 Network::Network(const Program& program, bool real_values, nb::object load)
     : program_(program),
-      session_(program),
+      session_(interruptible_session(program)),
       turn_(std::make_shared<Turn>()),
       real_values_(real_values),
       load_(std::move(load)) {}

@@ -43,10 +43,27 @@ std::map<std::string, CustomOperator> custom_operators_of(const nb::dict& functi
   return operators;
 }
 
+Limits limits_of(nb::handle given) {
+  if (given.is_none()) return {};
+  const auto read = [&](const char* name) -> std::optional<uint64_t> {
+    const nb::object field = given.attr(name);
+    if (field.is_none()) return std::nullopt;
+    double value = 0;
+    if (!nb::try_cast(field, value) || !(value >= 0)) {
+      throw Error(
+          ErrorKind::invalid_argument,
+          nb::str("{} must be a number of 0 or more, not {!r}").format(name, field).c_str());
+    }
+    return value < 0x1p64 ? static_cast<uint64_t>(value) : UINT64_MAX;
+  };
+  return {read("max_memory"), read("max_operations"), read("max_loop_rounds"),
+          read("max_subgraph_depth")};
+}
+
 void construct_options(Options* self, std::vector<std::string> backends, int threads,
                        bool keep_all_tensors, const nb::dict& custom_operators,
                        const std::string& precision, const Hints& hints, bool strict,
-                       bool allow_import, Paths plugins) {
+                       bool allow_import, Paths plugins, nb::handle limits) {
   Options options{.backends = std::move(backends),
                   .threads = threads,
                   .keep_all_tensors = keep_all_tensors,
@@ -55,7 +72,8 @@ void construct_options(Options* self, std::vector<std::string> backends, int thr
                   .strict = strict,
                   .allow_import = allow_import,
                   .plugins = std::move(plugins),
-                  .keep_all_tensors_name = "experimental_preserve_all_tensors"};
+                  .keep_all_tensors_name = "experimental_preserve_all_tensors",
+                  .limits = limits_of(limits)};
   for (const auto& [key, backend] : hints) {
     const auto [subgraph, index] =
         key.index() == 0 ? std::pair(0, std::get<0>(key)) : std::get<1>(key);
@@ -119,7 +137,7 @@ void bind_placement(nb::module_& module) {
       .def("__init__", &construct_options, nb::kw_only(), "backends"_a = nb::tuple(),
            "threads"_a = 1, "keep_all_tensors"_a = false, "custom_operators"_a = nb::dict(),
            "precision"_a = "exact", "hints"_a = nb::dict(), "strict"_a = false,
-           "allow_import"_a = true, "plugins"_a = nb::tuple());
+           "allow_import"_a = true, "plugins"_a = nb::tuple(), "limits"_a.none() = nb::none());
   module.def("support", &Program::support, nb::call_guard<nb::gil_scoped_release>());
   module.def("list_backends", [](const Options& options) {
     return reasons(list_backends(options), &BackendStatus::name, &BackendStatus::absence);

@@ -33,6 +33,7 @@ from veery.interpreter import (
     SignatureRunner,
     load_delegate,
 )
+from veery.limits import Limits
 from veery.loading import list_backends, load, support
 from veery.substitute import install
 
@@ -49,6 +50,7 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidModelError",
     "LimitError",
+    "Limits",
     "Metadata",
     "Model",
     "Network",

@@ -5,6 +5,8 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from veery.limits import Limits
+
 class _DLPackTensor(Protocol):
     def __dlpack__(self) -> object: ...
 
@@ -157,6 +159,7 @@ class Options:
         strict: bool = False,
         allow_import: bool = True,
         plugins: Sequence[str | os.PathLike[str]] = (),
+        limits: Limits | None = None,
     ) -> None: ...
 
 class Model:

@@ -18,7 +18,7 @@ class UnsupportedError(Error, RuntimeError):
 
 
 class LimitError(Error, RuntimeError):
-    """A size is past what Veery or the machine allows."""
+    """A size, or the work of a run, is past what `Limits` or the machine allows."""
 
 
 class BackendError(Error, RuntimeError):

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from veery import _native
 from veery.errors import Error
+from veery.limits import Limits
 
 __all__ = [
     "Delegate",
@@ -115,6 +116,7 @@ class Interpreter(_native.Interpreter):
         experimental_force_delegate_node_profiling: bool = False,
         *,
         custom_operators: Mapping[str, CustomOperator] | None = None,
+        limits: Limits | None = None,
     ) -> None:
         if experimental_delegates:
             raise ValueError(_NO_DELEGATES)
@@ -135,6 +137,7 @@ class Interpreter(_native.Interpreter):
             threads=threads,
             keep_all_tensors=bool(experimental_preserve_all_tensors),
             custom_operators=dict(custom_operators or {}),
+            limits=limits,
         )
         super().__init__(self._model, options)
 

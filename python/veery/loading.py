@@ -11,6 +11,7 @@ from veery import _native
 from veery._native import Model, Network, Support
 from veery.errors import InvalidArgumentError
 from veery.interpreter import CustomOperator
+from veery.limits import Limits
 
 FilePath = str | os.PathLike[str]
 Source = FilePath | bytes | Model
@@ -44,6 +45,7 @@ def load(
     allow_import: bool = True,
     plugins: Sequence[FilePath] = (),
     check_shapes: ShapeCheck = None,
+    limits: Limits | None = None,
 ) -> Network:
     """Compiles a model, from a path, `bytes` or a `Model`, to something callable on arrays.
 
@@ -57,6 +59,7 @@ def load(
     allow_import: If false, tensors are copied between backends, and to and from bound arrays.
     plugins: Shared libraries that each hold a backend. Loading one runs its code.
     check_shapes: Refuses a file that states other output shapes than Veery infers.
+    limits: On memory, work, loops and the depth of calls.
     """
     settings: dict[str, Any] = {
         "threads": threads,
@@ -67,6 +70,7 @@ def load(
         "strict": strict,
         "allow_import": allow_import,
         "plugins": plugins,
+        "limits": limits,
     }
     again = functools.partial(load, real_values=real_values, **settings)
     model = model_of(source, check_shapes)

@@ -8,6 +8,8 @@
 #include "backends/plugin/library.h"
 #include "backends/plugin/plugin_backend.h"
 #include "graph/fail.h"
+#include "graph/levers.h"
+#include "runtime/resources.h"
 
 namespace veery {
 namespace {
@@ -97,12 +99,16 @@ ChosenBackends choose_backends(const Options& options, Backends supplied) {
   }
   ChosenBackends chosen{.options = options, .others = load_plugins(options)};
   auto& [complete, preferred, others] = chosen;
+  // Threads that wait for a core only slow the others down.
+  if (options.threads > 1 && is_on(Lever::thread_cap)) {
+    complete.threads = std::min(options.threads, available_cores());
+  }
   std::ranges::move(supplied, std::back_inserter(others));
   if (options.backends.empty()) complete.backends = default_backends(others);
   std::vector<std::string> order = complete.backends;
   order.emplace_back("reference");
   const auto make = [&](const std::string& name) {
-    if (!has(chosen.others, name)) chosen.others.push_back(built_in(name, options));
+    if (!has(chosen.others, name)) chosen.others.push_back(built_in(name, chosen.options));
     const auto absence = absence_of(**std::ranges::find(chosen.others, name, &Backend::name));
     if (absence && options.strict)
       fail(ErrorKind::backend, "backend '{}' is absent: {}", name, *absence);

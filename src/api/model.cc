@@ -4,6 +4,8 @@
 #include "frontends/tflite/import.h"
 #include "graph/fail.h"
 #include "graph/graph.h"
+#include "runtime/flush_denormals.h"
+#include "runtime/settled_limits.h"
 
 namespace veery {
 namespace {
@@ -37,10 +39,22 @@ std::vector<OperatorInfo> operators_from_nodes(const Graph& graph) {
   return operators;
 }
 
+size_t constant_bytes(const Module& module) {
+  size_t bytes = 0;
+  for (const Graph& graph : module.graphs) {
+    for (const Value& value : graph.values) {
+      const Constant* data = value.constant.get();
+      if (data != nullptr && (data->is_in_memory() || data->is_readable())) bytes += data->size();
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Model::Model(Module module) {
   check_structure(module);
+  if (module.stored_bytes == 0) module.stored_bytes = constant_bytes(module);
   module_ = std::make_shared<Module>(std::move(module));
   main_ = std::make_shared<Signature>(subgraph(0));
 }
@@ -52,12 +66,14 @@ Model::Model(tflite::Imported imported, const LoadOptions& options)
 }
 
 Model Model::load_with(const std::filesystem::path& path, const LoadOptions& options) {
+  const FloatMode standard;
   tflite::Imported imported = tflite::import_file(path);
   return in_context([&] { return path.string(); },
                     [&] { return Model(std::move(imported), options); });
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes, const LoadOptions& options) {
+  const FloatMode standard;
   return {tflite::import_bytes(bytes), options};
 }
 
@@ -95,6 +111,9 @@ std::vector<TensorInfo> Model::tensors(int subgraph) const {
 std::optional<Tensor> Model::constant(int index, int subgraph) const {
   const Value& value = subgraph_of(*module_, subgraph).source_value(index);
   if (!value.constant) return std::nullopt;
+  const auto budget = std::make_shared<MemoryBudget>(SettledLimits({}, *module_).memory);
+  const MemoryBudget::Scope charging(budget);
+  MemoryBudget::require_room(2 * value.constant->size());
   return Tensor(TensorView{&value.type, value.shape, value.constant->load()->data()});
 }
 

@@ -172,6 +172,7 @@ void Session::unbind() {
 }
 
 void Session::prepare() {
+  const Executor::Working working(*executor_);
   blaming_resized_inputs(*this, [&] { executor_->entry(entry_->subgraph).prepare(); });
 }
 
@@ -192,6 +193,10 @@ void Session::set_loop_timeout(std::optional<std::chrono::nanoseconds> timeout) 
     fail(ErrorKind::invalid_argument, "the loop timeout cannot be negative");
   }
   executor_->interruption().set_loop_timeout(timeout);
+}
+
+void Session::set_watcher(std::function<void()> watcher) {
+  executor_->set_watcher(std::move(watcher));
 }
 
 void Session::reset_variable_tensors() {

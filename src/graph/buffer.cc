@@ -15,7 +15,7 @@ constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kWorthMapping = size_t{64} << 10;
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
 
-Buffer::Buffer(size_t size) : size_(size) {
+Buffer::Buffer(size_t size) : charge_(size), size_(size) {
   void* memory = nullptr;
   // Half a huge page costs more in small ones than all of it does.
   const size_t huge = (size + kHugePage / 2) / kHugePage * kHugePage;

@@ -6,6 +6,8 @@
 #include <memory>
 #include <utility>
 
+#include "graph/memory_budget.h"
+
 namespace veery {
 
 class Buffer {
@@ -35,6 +37,7 @@ class Buffer {
   struct Free {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
+  MemoryCharge charge_;
   std::unique_ptr<std::byte, Free> data_;
   size_t size_ = 0;
 };

@@ -6,7 +6,8 @@
 namespace veery {
 namespace {
 
-constexpr int kMaxCallDepth = 64;
+// However high max_subgraph_depth is, calls must fit a thread's stack.
+constexpr int kMaxCallDepth = 256;
 
 void check_values(const Graph& graph) {
   std::vector<bool> written(graph.values.size());
@@ -103,7 +104,6 @@ void check_node(const Graph& graph, const Node& node) {
 
 void check_structure(const Module& module) {
   require(!module.graphs.empty(), "the model has no subgraph");
-  std::vector<int> heights(module.graphs.size());
   for (const Signature& signature : module.signatures) {
     require(signature.subgraph >= 0 && signature.subgraph < std::ssize(module.graphs),
             "signature '{}' has no subgraph", signature.key);
@@ -117,10 +117,17 @@ void check_structure(const Module& module) {
               "'{}' of signature '{}' is not an output", output.name, signature.key);
     }
   }
-  for (const Graph& graph : module.graphs) {
-    check_values(graph);
-    call_height(module, graph.index, 0, heights);
+  for (const Graph& graph : module.graphs) check_values(graph);
+  call_depth(module);
+}
+
+int call_depth(const Module& module) {
+  std::vector<int> heights(module.graphs.size());
+  int depth = 0;
+  for (int index = 0; index < std::ssize(module.graphs); ++index) {
+    depth = std::max(depth, call_height(module, index, 0, heights));
   }
+  return depth;
 }
 
 }  // namespace veery

@@ -57,7 +57,8 @@ struct Graph {
 struct Module {
   std::vector<Graph> graphs;  // The first is the main one.
   std::vector<Signature> signatures;
-  int state_count = 0;  // Slots for Host::state.
+  int state_count = 0;      // Slots for Host::state.
+  size_t stored_bytes = 0;  // Of its files, or else of the constants that it was given.
 };
 
 // Runs the node's own check, naming its source operator in any error.
@@ -66,5 +67,8 @@ void check_node(const Graph& graph, const Node& node);
 // Checks what the runtime relies on: values are written once and before they are read, constants
 // have their shape's size, and subgraphs exist and do not call each other in a cycle.
 void check_structure(const Module& module);
+
+// The longest chain of calls: 1 if no graph calls another. Throws for a cycle.
+int call_depth(const Module& module);
 
 }  // namespace veery

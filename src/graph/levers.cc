@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, static_cast<size_t>(Lever::parallel_packi
     "depthwise_dot", "window_runs",   "joined_pixels", "epilogues",        "prologues",
     "tables",        "padding",       "views",         "transposes",       "chains",
     "attention",     "normalization", "winograd",      "integer_winograd", "strides",
-    "dilation",      "four_bit",      "spinning",      "parallel_packing"};
+    "dilation",      "four_bit",      "spinning",      "thread_cap",       "parallel_packing"};
 
 }  // namespace
 

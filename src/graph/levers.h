@@ -23,6 +23,7 @@ enum class Lever {
   dilation,
   four_bit,
   spinning,
+  thread_cap,
   parallel_packing,
 };
 

@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <optional>
+#include <limits>
 
 #include "graph/fail.h"
 #include "ops/elementwise.h"
+#include "ops/work.h"
 #include "passes/passes.h"
 
 namespace veery {
@@ -40,10 +41,11 @@ struct Recipe {
     return bound;
   }
 
-  void infer() {
+  ops::Work infer() {
     Bound bound = bind(true);
     op.infer({bound.inputs, bound.outputs});
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i].shape = bound.outputs[i].shape;
+    return ops::work_of(op, {bound.inputs, bound.outputs});
   }
 
   // Returns the outputs that `given` has no address for.
@@ -94,22 +96,41 @@ std::shared_ptr<const Constant> deferred(const std::shared_ptr<const Recipe>& re
   });
 }
 
-// Returns whether it did. `depths` counts the deferred steps behind each constant.
-bool fold(Graph& graph, const Node& node, std::vector<int>& depths) {
+struct Deferral {
+  int depth = 0;          // Of the deferred steps behind a constant.
+  double operations = 0;  // That each load of it takes.
+  int readers = 0;
+};
+
+// Returns whether it did.
+bool fold(Graph& graph, const Node& node, std::vector<Deferral>& deferrals,
+          double& operations_left) {
   const auto recipe =
       std::make_shared<Recipe>(Recipe{node.op, graph.describe(node.origin), {}, {}});
   int depth = 1;
+  double operations = 0;
   for (const ValueId id : node.inputs) {
     recipe->inputs.push_back(id == kNoValue ? Value{} : graph.values[id]);
-    if (id != kNoValue) depth = std::max(depth, depths[id] + 1);
+    if (id == kNoValue) continue;
+    depth = std::max(depth, deferrals[id].depth + 1);
+    operations += deferrals[id].operations;
   }
   for (const ValueId id : node.outputs) recipe->outputs.push_back(graph.values[id]);
-  recipe->infer();
+  const ops::Work work = recipe->infer();
+  operations += work.in_reference;
   const size_t bytes = total_bytes(recipe->outputs);
   if (bytes > std::max(kHarmlessBytes, kMaxGrowth * total_bytes(recipe->inputs))) return false;
 
-  if (bytes > Constant::kSmallBytes && node.outputs.size() == 1 && depth <= kMaxDeferredDepth) {
-    depths[node.outputs[0]] = depth;
+  const bool defers =
+      bytes > Constant::kSmallBytes && node.outputs.size() == 1 && depth <= kMaxDeferredDepth;
+  const double total = operations * (defers ? std::max(1, deferrals[node.outputs[0]].readers) : 1);
+  if (total > operations_left) return false;
+  MemoryBudget::require_room(work.reference_bytes);
+  operations_left -= total;
+
+  if (defers) {
+    deferrals[node.outputs[0]].depth = depth;
+    deferrals[node.outputs[0]].operations = operations;
     graph.values[node.outputs[0]].constant = deferred(recipe, bytes);
   } else {
     std::vector<Buffer> results = recipe->evaluate(std::vector<std::byte*>(node.outputs.size()));
@@ -128,13 +149,21 @@ bool fold(Graph& graph, const Node& node, std::vector<int>& depths) {
 
 }  // namespace
 
-void fold_constants(Graph& graph, const PassOptions& /*options*/) {
-  std::vector<int> depths(graph.values.size());
+void fold_constants(Graph& graph, const PassOptions& options) {
+  double unlimited = std::numeric_limits<double>::infinity();
+  double& operations_left = options.folding_left != nullptr ? *options.folding_left : unlimited;
+  std::vector<Deferral> deferrals(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) ++deferrals[id].readers;
+    }
+  }
   std::vector<Node> remaining;
   for (Node& node : graph.nodes) {
     try {
-      if (is_foldable(graph, node) && fold(graph, node, depths)) continue;
-    } catch (const Error&) {
+      if (is_foldable(graph, node) && fold(graph, node, deferrals, operations_left)) continue;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::cancelled) throw;
       // The node may be in a branch that never runs; if it does run, it reports the same error.
     }
     remaining.push_back(std::move(node));

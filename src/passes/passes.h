@@ -7,6 +7,9 @@ namespace veery {
 
 struct PassOptions {
   bool keep_source_values = false;  // Every tensor of the source must still be computed.
+  // The operations that folding may yet take, in all graphs; null for any number. A node that would
+  // take more is left for the run, which has limits and can be cancelled.
+  double* folding_left = nullptr;
 };
 
 // The module's graphs with each ops::Call replaced by its subgraph's nodes, so that backends can

@@ -6,6 +6,7 @@
 #include "ops/custom.h"
 #include "ops/stand_in.h"
 #include "passes/passes.h"
+#include "runtime/flush_denormals.h"
 #include "runtime/partition.h"
 
 namespace veery {
@@ -96,8 +97,10 @@ void refuse_fallbacks(const std::deque<Schedule>& schedules, const BackendChoice
 std::deque<Schedule> segmented(const Module& module, const Options& options) {
   check_hints(module, options.hints);
   std::deque<Schedule> schedules;
+  // Some seconds' worth, and many passes over the weights.
+  double folding = 2e9 + 4096 * static_cast<double>(module.stored_bytes);
   for (Graph& graph : with_calls_inlined(module)) {
-    run_passes(graph, {.keep_source_values = options.keep_all_tensors});
+    run_passes(graph, {.keep_source_values = options.keep_all_tensors, .folding_left = &folding});
     schedules.emplace_back(std::move(graph));
   }
   return schedules;
@@ -107,10 +110,17 @@ std::deque<Schedule> segmented(const Module& module, const Options& options) {
 
 Executable::Executable(const Module& source, Backends preferred, const Options& options,
                        Backends others)
-    : choice_(std::move(preferred), std::move(others), options),
+    : limits_(options.limits, source),
+      budget_(std::make_shared<MemoryBudget>(limits_.memory)),
+      choice_(std::move(preferred), std::move(others), options),
       threads_(options.threads),
       keeps_all_tensors_(options.keep_all_tensors),
       keep_all_tensors_name_(options.keep_all_tensors_name) {
+  const MemoryBudget::Scope charging(budget_);
+  const FloatMode standard;
+  if (const uint64_t depth = call_depth(source); depth > limits_.subgraph_depth.value) {
+    limits_.subgraph_depth.refuse(fmt::format("subgraphs call each other {} deep", depth));
+  }
   const std::optional<Module> customized = with_custom_operators(source, options);
   const Module& module = customized ? *customized : source;
   state_count_ = module.state_count;
@@ -125,6 +135,7 @@ Executable::Executable(const Module& source, Backends preferred, const Options& 
 }
 
 std::unique_ptr<const Schedule> Executable::compile_excerpt(Graph excerpt) const {
+  const FloatMode standard;
   run_passes(excerpt, {});
   auto schedule = std::make_unique<Schedule>(std::move(excerpt));
   schedule->assign_slots(false);
@@ -136,6 +147,9 @@ std::unique_ptr<const Schedule> Executable::compile_excerpt(Graph excerpt) const
 
 std::vector<Support> query_support(const Module& source, const BackendChoice& choice,
                                    const Options& options) {
+  const auto budget = std::make_shared<MemoryBudget>(SettledLimits(options.limits, source).memory);
+  const MemoryBudget::Scope charging(budget);
+  const FloatMode standard;
   const std::optional<Module> customized = with_custom_operators(source, options);
   std::vector<Support> all;
   for (const Schedule& schedule : segmented(customized ? *customized : source, options)) {

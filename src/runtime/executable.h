@@ -9,6 +9,7 @@
 
 #include "runtime/backend_choice.h"
 #include "runtime/schedule.h"
+#include "runtime/settled_limits.h"
 
 namespace veery {
 
@@ -19,6 +20,8 @@ class Executable {
              Backends others = {});
 
   const std::deque<Schedule>& schedules() const { return schedules_; }
+  const SettledLimits& limits() const { return limits_; }
+  const MemoryBudget::Pointer& budget() const { return budget_; }
   int state_count() const { return state_count_; }
   int threads() const { return threads_; }
   bool allows_import() const { return choice_.allows_import(); }
@@ -29,6 +32,8 @@ class Executable {
   std::unique_ptr<const Schedule> compile_excerpt(Graph excerpt) const;
 
  private:
+  SettledLimits limits_;
+  MemoryBudget::Pointer budget_;
   BackendChoice choice_;
   std::deque<Schedule> schedules_;
   int state_count_;

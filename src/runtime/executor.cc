@@ -1,7 +1,6 @@
 #include "runtime/executor.h"
 
 #include "graph/fail.h"
-#include "runtime/flush_denormals.h"
 
 namespace veery {
 namespace {
@@ -26,13 +25,16 @@ class Setting {
 
 Executor::Executor(std::shared_ptr<const Executable> executable)
     : executable_(std::move(executable)),
+      budget_(std::make_shared<MemoryBudget>(executable_->budget())),
       entries_(executable_->schedules().size()),
       callees_(executable_->schedules().size()),
       state_(executable_->state_count()),
-      threads_(executable_->threads()) {}
+      threads_(executable_->threads()),
+      interruption_(executable_->limits().operations, executable_->limits().loop_rounds) {}
 
 Executor::Entry& Executor::parts(int graph) {
   if (!entries_[graph]) {
+    const MemoryBudget::Scope charging(budget_);
     auto entry = std::make_unique<Entry>(*this, executable_->schedules()[graph]);
     entry->frame.allocate_interface();
     entries_[graph] = std::move(entry);
@@ -46,8 +48,16 @@ Frame& Executor::callee(int graph) {
   return *frame;
 }
 
+void Executor::set_watcher(std::function<void()> watcher) {
+  if (!watcher) return interruption_.set_watcher(nullptr);
+  interruption_.set_watcher([this, watcher = std::move(watcher)] {
+    const FloatMode callers(callers_mode_);
+    watcher();
+  });
+}
+
 void Executor::run(int graph, Profiler* profiler) {
-  interruption_.forget_cancel();
+  const Working working(*this);
   auto& [frame, bindings, intermediates] = parts(graph);
   const Setting profiling(profiler_, profiler);
   intermediates.before_run();
@@ -55,8 +65,8 @@ void Executor::run(int graph, Profiler* profiler) {
   if (const auto text = texts_.find(graph); text != texts_.end()) {
     text->second.replaced_inputs.clear();
     text->second.computed.clear();
+    text->second.charge = {};
   }
-  const FlushDenormals flush;
   try {
     bindings.before_run(profiler);
     frame.run();
@@ -72,7 +82,6 @@ std::optional<std::span<const TensorView>> Executor::run_without_state(
     int graph, Frame& excerpt, std::span<const TensorView> arguments) {
   running_graph_ = graph;
   const Setting denying(denies_state_, true);
-  const FlushDenormals flush;
   try {
     return excerpt.run_with(arguments);
   } catch (const StateDenied&) {
@@ -110,7 +119,9 @@ std::any& Executor::state(int64_t slot) {
 }
 
 std::string_view Executor::keep(std::string_view text) {
-  return texts_[running_graph_].computed.emplace_back(text);
+  Text& kept = texts_[running_graph_];
+  kept.charge.add(sizeof(std::string) + text.size());
+  return kept.computed.emplace_back(text);
 }
 
 }  // namespace veery

@@ -8,11 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "graph/interruption.h"
 #include "runtime/bindings.h"
 #include "runtime/executable.h"
+#include "runtime/flush_denormals.h"
 #include "runtime/frame.h"
 #include "runtime/intermediates.h"
-#include "runtime/interruption.h"
 #include "runtime/profiler.h"
 #include "runtime/thread_pool.h"
 
@@ -20,6 +21,20 @@ namespace veery {
 
 class Executor {
  public:
+  // Whatever plans or computes for the session does so while one of these lives.
+  class Working {
+   public:
+    explicit Working(Executor& executor)
+        : charging_(executor.budget_), run_(executor.interruption_) {
+      executor.callers_mode_ = flush_.outer();
+    }
+
+   private:
+    MemoryBudget::Scope charging_;
+    Interruption::Run run_;
+    FlushDenormals flush_;
+  };
+
   explicit Executor(std::shared_ptr<const Executable> executable);
 
   // The frame through which a user runs a graph.
@@ -27,6 +42,7 @@ class Executor {
   Bindings& bindings(int graph) { return parts(graph).bindings; }
   Intermediates& intermediates(int graph) { return parts(graph).intermediates; }
   Interruption& interruption() { return interruption_; }
+  void set_watcher(std::function<void()> watcher);
   void run(int graph, Profiler* profiler);
   // Runs a part of an entry's graph, after that entry's run. Nothing if it asks for any state,
   // which it is then denied.
@@ -40,6 +56,8 @@ class Executor {
 
   // For frames.
   const Executable& executable() const { return *executable_; }
+  const MemoryBudget::Pointer& budget() const { return budget_; }
+  uint64_t callers_mode() const { return callers_mode_; }  // For the caller's own functions.
   Frame& callee(int graph);
   Buffer& arena() { return arena_; }
   ThreadPool& threads() { return threads_; }
@@ -62,11 +80,13 @@ class Executor {
     std::map<ValueId, Tensor> inputs;
     std::vector<Tensor> replaced_inputs;  // Outputs may point into them until the next run.
     std::deque<std::string> computed;
+    MemoryCharge charge;  // For `computed`.
   };
 
   Entry& parts(int graph);
 
   std::shared_ptr<const Executable> executable_;
+  MemoryBudget::Pointer budget_;
   std::vector<std::unique_ptr<Entry>> entries_;
   std::vector<std::unique_ptr<Frame>> callees_;
   std::vector<std::any> state_;
@@ -76,6 +96,7 @@ class Executor {
   Profiler* profiler_ = nullptr;
   int running_graph_ = 0;
   bool denies_state_ = false;
+  uint64_t callers_mode_ = FloatMode::kStandard;
   Interruption interruption_;
 };
 

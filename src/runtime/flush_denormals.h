@@ -1,37 +1,54 @@
-// Denormal floats can slow arithmetic a hundredfold. While this object lives the thread treats them
-// as zero, as LiteRT does, and rounds to nearest even; then its own mode returns.
+// The thread's floating-point mode. No result may depend on the caller's, and it is left as it was.
 #pragma once
 
 #include <cstdint>
 
 namespace veery {
 
-class FlushDenormals {
+// Sets a mode while it lives.
+class FloatMode {
  public:
-  FlushDenormals() : saved_(mode()) { set_mode((saved_ & ~kCleared) | kFlush); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals() { set_mode(saved_); }
-
- private:
+  // kStandard rounds to nearest even and traps nothing. kFlushing also treats denormals as zero, as
+  // LiteRT does, since they can slow arithmetic a hundredfold.
 #if defined(__x86_64__)
-  static constexpr uint64_t kFlush = 0x8040;    // MXCSR: FTZ and DAZ.
-  static constexpr uint64_t kCleared = 0x6000;  // Rounding.
-  static uint64_t mode() { return __builtin_ia32_stmxcsr(); }
-  static void set_mode(uint64_t value) { __builtin_ia32_ldmxcsr(static_cast<uint32_t>(value)); }
+  static constexpr uint64_t kStandard = 0x1f80;              // MXCSR.
+  static constexpr uint64_t kFlushing = kStandard | 0x8040;  // FTZ and DAZ.
+  static uint64_t current() { return __builtin_ia32_stmxcsr(); }
 #else
-  static constexpr uint64_t kFlush = uint64_t{1} << 24;  // FPCR: FZ.
-  // FZ16 (half-precision denormals cost nothing), rounding, default NaN, and the other half format.
-  static constexpr uint64_t kCleared = (1U << 19) | (3U << 22) | (1U << 25) | (1U << 26);
-  static uint64_t mode() {
+  static constexpr uint64_t kStandard = 0;  // FPCR.
+  // FZ alone: half-precision denormals cost nothing.
+  static constexpr uint64_t kFlushing = uint64_t{1} << 24;
+  static uint64_t current() {
     uint64_t value = 0;
     asm volatile("mrs %0, fpcr" : "=r"(value));
     return value;
   }
-  static void set_mode(uint64_t value) { asm volatile("msr fpcr, %0" : : "r"(value)); }
 #endif
 
-  uint64_t saved_;
+  explicit FloatMode(uint64_t mode = kStandard) : outer_(current()) {
+    set(mode | (outer_ & kFlags));
+  }
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
+  ~FloatMode() { set(outer_); }
+
+  uint64_t outer() const { return outer_; }
+
+ private:
+#if defined(__x86_64__)
+  // Exceptions that have occurred. Clearing them is slow on some processors.
+  static constexpr uint64_t kFlags = 0x3f;
+  static void set(uint64_t value) { __builtin_ia32_ldmxcsr(static_cast<uint32_t>(value)); }
+#else
+  static constexpr uint64_t kFlags = 0;
+  static void set(uint64_t value) { asm volatile("msr fpcr, %0" : : "r"(value)); }
+#endif
+
+  uint64_t outer_;
+};
+
+struct FlushDenormals : FloatMode {
+  FlushDenormals() : FloatMode(kFlushing) {}
 };
 
 }  // namespace veery

@@ -6,7 +6,10 @@
 #include "graph/overlap.h"
 #include "graph/types.h"
 #include "ops/control.h"
+#include "ops/custom.h"
 #include "runtime/executor.h"
+#include "runtime/flush_denormals.h"
+#include "runtime/plan_builder.h"
 
 namespace veery {
 
@@ -44,7 +47,10 @@ const TensorView& Frame::allocate(ValueId value, const Shape& shape) {
     return view = {view.type, shape, lent.data()};
   }
   Buffer& memory = slot_memory_[index];
-  if (memory.data() == nullptr || bytes > memory.size()) memory = Buffer::zeroed(bytes);
+  if (memory.data() == nullptr || bytes > memory.size()) {
+    const MemoryBudget::Scope charging(executor_.budget());
+    memory = Buffer::zeroed(bytes);
+  }
   return view = {view.type, shape, memory.data()};
 }
 
@@ -66,6 +72,9 @@ bool Frame::overlaps_own_memory(std::span<const std::byte> memory) const {
 }
 
 void Frame::allocate_interface() {
+  size_t bytes = 0;
+  for (const ValueId id : graph().inputs) bytes += slot(id).byte_size();
+  in_context([] { return "the inputs"; }, [&] { MemoryBudget::require_room(bytes); });
   for (const auto* ids : {&graph().inputs, &graph().outputs}) {
     for (const ValueId id : *ids) {
       if (!graph().is_constant(id)) allocate(id, slot(id).shape);
@@ -88,6 +97,8 @@ std::optional<TensorView> Frame::in_slot(ValueId value) {
 std::optional<TensorView> Frame::find(ValueId value) {
   const Value& declared = graph().source_value(value);
   if (declared.constant) {
+    const MemoryBudget::Scope charging(executor_.budget());
+    const FloatMode standard;
     const std::shared_ptr<const Buffer> data = declared.constant->load();
     if (std::ranges::find(constants_read_, data) == constants_read_.end()) {
       constants_read_.push_back(data);
@@ -129,10 +140,13 @@ void Frame::plan(size_t segment_index) {
   CurrentPlan& current = plans_[segment_index];
   if (current.plan && current.key == key_) return;
   current.plan = nullptr;  // Stays so if anything below fails.
-  auto plan =
-      schedule_->plans.plan(*schedule_, segment, key_, slots_, executor_.executable().threads());
+  auto plan = schedule_->plans.plan(segment, key_, [&] {
+    return PlanBuilder::build(*schedule_, segment, slots_, executor_.executable().threads(),
+                              executor_.interruption());
+  });
   executor_.arena().reserve(plan->arena_bytes);
   for (const ValueId id : segment.outputs) allocate(id, *plan->shape_of(id));
+  MemoryBudget::require_room(plan->reference_bytes);
   current.states.assign(plan->state_count, {});
   current.key = key_;
   current.plan = std::move(plan);
@@ -167,8 +181,10 @@ void Frame::run_plan(CurrentPlan& current) {
   const Plan& plan = *current.plan;
   slots_[0].data = executor_.arena().data();
   Profiler* profiler = executor_.profiler();
-  const RunContext context{plan.locations.data(), slots_.data(),      executor_.threads(), *this,
-                           current.states.data(), profiler != nullptr};
+  Interruption& interruption = executor_.interruption();
+  interruption.spend(plan.operations);
+  const RunContext context{plan.locations.data(), slots_.data(),       executor_.threads(), *this,
+                           current.states.data(), profiler != nullptr, interruption};
   size_t step = 0;
   const auto run_step = [&] { plan.steps[step]->run(context); };
   const auto describe_step = [&] {
@@ -181,10 +197,9 @@ void Frame::run_plan(CurrentPlan& current) {
       profiler->record(graph(), import->second, 0);
     }
   };
-  const Interruption& interruption = executor_.interruption();
   in_context(describe_step, [&] {
     for (; step < plan.steps.size(); ++step) {
-      if (interruption.is_cancelled() && !plan.step_infos[step].in_queue) interruption.check();
+      if (interruption.must_stop() && !plan.step_infos[step].in_queue) interruption.check();
       if (profiler == nullptr) {
         run_step();
       } else {
@@ -193,6 +208,7 @@ void Frame::run_plan(CurrentPlan& current) {
       }
     }
   });
+  if (interruption.is_cancelled()) interruption.check();  // The last step may be unfinished.
   if (profiler != nullptr) record_imports();
 }
 
@@ -208,6 +224,7 @@ void Frame::run_dynamic(const Node& node) {
   in_context([&] { return graph().describe(node.origin); },
              [&] {
                Interruption& interruption = executor_.interruption();
+               interruption.spend(ops::operations_over(dynamic_inputs_));
                interruption.check();
                const Interruption::Loop loop(interruption, node.op.as<ops::While>() != nullptr);
                if (!node.op.traits().dynamic) {
@@ -216,6 +233,8 @@ void Frame::run_dynamic(const Node& node) {
                    allocate_output(i, operands.out(i).shape);
                  }
                }
+               std::optional<FloatMode> callers;
+               if (node.op.as<ops::Custom>() != nullptr) callers.emplace(executor_.callers_mode());
                node.op.evaluate(operands, this);
              });
 }
@@ -253,11 +272,17 @@ size_t Frame::memory_bytes() const {
 
 const TensorView& Frame::allocate_output(size_t output, const Shape& shape) {
   check_shape(shape);
-  return dynamic_outputs_[output] = allocate(dynamic_node_->outputs[output], shape);
+  const TensorView& view = allocate(dynamic_node_->outputs[output], shape);
+  executor_.interruption().spend(ops::operations_over({&view, 1}));
+  return dynamic_outputs_[output] = view;
 }
 
 std::span<const TensorView> Frame::call(int subgraph, std::span<const TensorView> arguments) {
-  executor_.interruption().check();
+  Interruption& interruption = executor_.interruption();
+  const auto* loop = dynamic_node_->op.as<ops::While>();
+  if (loop != nullptr && subgraph == loop->body) interruption.count_round();
+  interruption.spend(ops::operations_to_pass(arguments.size()));
+  interruption.check();
   return executor_.callee(subgraph).run_with(arguments);
 }
 

@@ -41,6 +41,7 @@ std::optional<TensorView> Intermediates::held(ValueId value) {
 
 TensorView Intermediates::read(const Module& module, ValueId value) {
   if (const std::optional<TensorView> view = held(value)) return *view;
+  const Executor::Working working(executor_);
   // The caller may have written to the outputs, so they are not relied on.
   const auto at_hand = [&](ValueId id) {
     return id < graph().source_values ? !notes_[id].is_output && held(id).has_value()
@@ -53,7 +54,6 @@ TensorView Intermediates::read(const Module& module, ValueId value) {
   keep(module, value);
   if (const std::optional<std::string> reason = obstacle(part)) refuse(value, *reason);
   Excerpt excerpt(executor_, std::move(part));
-  executor_.interruption().forget_cancel();
   const auto results = run(excerpt);
   if (!results) refuse(value, "it depends on a variable, a table or random numbers");
   return recomputed_.insert_or_assign(value, Tensor(results->front())).first->second.view();

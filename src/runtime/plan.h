@@ -14,6 +14,8 @@
 
 namespace veery {
 
+class Interruption;
+
 using BufferId = int32_t;
 
 // A slot is a tensor that a session holds outside the arena, because it crosses a segment's edge.
@@ -31,6 +33,8 @@ struct RunContext {
   Host& host;
   std::any* states;  // See PlanBuilder::add_session_state.
   bool profiling;    // A step that only queues its work must then wait for it.
+  // A long step may return unfinished once this says to stop; the run then ends after it.
+  Interruption& interruption;
 
   std::byte* address(BufferId buffer) const {
     const Location& at = locations[buffer];
@@ -64,6 +68,9 @@ struct Plan {
   std::vector<std::pair<ValueId, Shape>> shapes;  // Of all that it computes, sorted by value.
   size_t arena_bytes = 0;
   int state_count = 0;
+  double operations = 0;       // Of one run, as max_operations counts them.
+  size_t reference_bytes = 0;  // The most that a reference step allocates while it runs.
+  size_t early_bytes = 0;      // Of the fixed buffers that were computed for this plan.
 
   const Shape* shape_of(ValueId value) const {
     const auto found =

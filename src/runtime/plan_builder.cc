@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "graph/fail.h"
+#include "graph/interruption.h"
 #include "ops/multiply_adds.h"
 #include "runtime/schedule.h"
 
@@ -38,7 +39,8 @@ void count_live_bytes(std::span<const Lifetime> lifetimes, std::span<StepInfo> s
 }  // namespace
 
 Plan PlanBuilder::build(const Schedule& schedule, const Segment& segment,
-                        std::span<const TensorView> slots, int threads) {
+                        std::span<const TensorView> slots, int threads,
+                        Interruption& interruption) {
   PlanBuilder builder(schedule, threads);
   for (const ValueId id : segment.inputs) {
     builder.state(id).view.shape = slots[schedule.roles[id].slot].shape;
@@ -46,9 +48,13 @@ Plan PlanBuilder::build(const Schedule& schedule, const Segment& segment,
   for (const ValueId id : segment.keyed_inputs) {
     builder.state(id).view.data = slots[schedule.roles[id].slot].data;
   }
+  std::vector<ops::Work> works;
+  works.reserve(segment.nodes.size());
   for (const Node& node : segment.nodes) {
-    in_context([&] { return schedule.graph.describe(node.origin); }, [&] { builder.infer(node); });
+    in_context([&] { return schedule.graph.describe(node.origin); },
+               [&] { works.push_back(builder.infer(node, interruption)); });
   }
+  builder.admit(segment, works, interruption);
   for (const auto& run : segment.runs) builder.plan(*run);
   builder.backend_ = schedule.fallback_name;
   for (const ValueId id : segment.outputs) {
@@ -85,7 +91,7 @@ std::vector<TensorView> PlanBuilder::views(std::span<const ValueId> values) {
   return result;
 }
 
-void PlanBuilder::infer(const Node& node) {
+ops::Work PlanBuilder::infer(const Node& node, Interruption& interruption) {
   const bool early = schedule_.is_early(node);
   const OpTraits& traits = node.op.traits();
   for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -99,16 +105,43 @@ void PlanBuilder::infer(const Node& node) {
   const std::vector<TensorView> inputs = views(node.inputs);
   std::vector<TensorView> outputs = views(node.outputs);
   node.op.infer({inputs, outputs});
+  const ops::Work work = ops::work_of(node.op, {inputs, outputs});
+  if (early) {
+    interruption.spend(work.in_reference);
+    interruption.check();
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     ValueState& output = state(node.outputs[i]);
     if (early) {
       output.data = std::make_shared<Buffer>(outputs[i].byte_size());
       outputs[i].data = output.data->data();
+    } else {
+      MemoryBudget::require_size(outputs[i].byte_size());
     }
     output.view = outputs[i];
     plan_.shapes.emplace_back(node.outputs[i], outputs[i].shape);
   }
-  if (early) node.op.evaluate({inputs, outputs});
+  if (early) {
+    MemoryBudget::require_room(work.reference_bytes);
+    node.op.evaluate({inputs, outputs});
+  }
+  return work;
+}
+
+// Before the backends plan, which itself takes longer for larger tensors.
+void PlanBuilder::admit(const Segment& segment, std::span<const ops::Work> works,
+                        const Interruption& interruption) {
+  for (const auto& run : segment.runs) {
+    const bool on_reference = run->backend->name() == schedule_.fallback_name;
+    for (const Node* node : run->nodes) {
+      const ops::Work& work = works[node - segment.nodes.data()];
+      plan_.operations += on_reference ? work.in_reference : work.in_kernels;
+      if (on_reference)
+        plan_.reference_bytes = std::max(plan_.reference_bytes, work.reference_bytes);
+      in_context([&] { return graph().describe(node->origin); },
+                 [&] { interruption.foresee(plan_.operations); });
+    }
+  }
 }
 
 void PlanBuilder::plan(const BackendRun& run) {
@@ -140,6 +173,7 @@ void PlanBuilder::plan(const BackendRun& run) {
 void PlanBuilder::publish_early_value(ValueId value) {
   const BufferId from = buffer(value);
   const BufferId to = add_buffer({.slot = schedule_.roles[value].slot}, {});
+  plan_.operations += ops::operations_over(std::array{view(value)});
   add(std::make_unique<CopyStep>(from, to, view(value).byte_size()), {}, {"copy"});
 }
 
@@ -154,6 +188,7 @@ BufferId PlanBuilder::buffer(ValueId value) {
   if (known.buffer >= 0) return known.buffer;
   if (graph().is_constant(value)) known.data = graph().values[value].constant->load();
   const int slot = schedule_.roles[value].slot;
+  if (schedule_.roles[value].early) plan_.early_bytes += known.view.byte_size();
   if (known.data) return known.buffer = fixed(known.data);
   if (slot != 0) return known.buffer = add_buffer({.slot = slot}, {});
   return known.buffer = temporary(known.view.byte_size());

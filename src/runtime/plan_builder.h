@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ops/work.h"
 #include "runtime/arena.h"
 #include "runtime/plan.h"
 
@@ -19,7 +20,7 @@ class PlanBuilder {
  public:
   // `slots` gives the shapes of the segment's inputs, and the data of its keyed ones.
   static Plan build(const Schedule& schedule, const Segment& segment,
-                    std::span<const TensorView> slots, int threads);
+                    std::span<const TensorView> slots, int threads, Interruption& interruption);
 
   const Graph& graph() const;
   int threads() const { return threads_; }
@@ -61,7 +62,9 @@ class PlanBuilder {
   PlanBuilder(const Schedule& schedule, int threads) : schedule_(schedule), threads_(threads) {}
 
   ValueState& state(ValueId value);
-  void infer(const Node& node);
+  ops::Work infer(const Node& node, Interruption& interruption);
+  void admit(const Segment& segment, std::span<const ops::Work> works,
+             const Interruption& interruption);
   void plan(const BackendRun& run);
   void publish_early_value(ValueId value);
   BufferId add_buffer(Location location, BufferState state);

@@ -2,32 +2,33 @@
 
 #include <algorithm>
 
-#include "runtime/plan_builder.h"
 #include "runtime/schedule.h"
 
 namespace veery {
 namespace {
 
 // A loop whose shapes change each round wants many plans, but its segments are short. Counting
-// nodes keeps those, and bounds the memory for whole networks.
-size_t plan_capacity(const Segment& segment) {
+// nodes keeps those, and bounds the memory for whole networks. The tensors that a plan has computed
+// count against max_memory, so few of those stay.
+size_t plan_capacity(const Segment& segment, const Plan& newest) {
   constexpr size_t kCachedNodes = 4096;
-  return std::max<size_t>(8, kCachedNodes / segment.nodes.size());
+  constexpr size_t kCachedBytes = size_t{64} << 20;
+  return std::min(std::max<size_t>(8, kCachedNodes / segment.nodes.size()),
+                  1 + kCachedBytes / (1 + newest.early_bytes));
 }
 
 }  // namespace
 
-std::shared_ptr<const Plan> PlanCache::plan(const Schedule& schedule, const Segment& segment,
-                                            const PlanKey& key, std::span<const TensorView> slots,
-                                            int threads) {
+std::shared_ptr<const Plan> PlanCache::plan(const Segment& segment, const PlanKey& key,
+                                            const std::function<Plan()>& build) {
   std::unique_lock lock(mutex_);
   auto& cache = plans_[&segment];
   auto found = cache.find(key);
   if (found == cache.end()) {
     lock.unlock();
-    auto plan = std::make_shared<Plan>(PlanBuilder::build(schedule, segment, slots, threads));
+    auto plan = std::make_shared<Plan>(build());
     lock.lock();
-    if (cache.size() >= plan_capacity(segment)) {
+    while (cache.size() >= plan_capacity(segment, *plan)) {
       cache.erase(std::ranges::min_element(
           cache, {}, [](const auto& entry) { return entry.second.last_use; }));
     }

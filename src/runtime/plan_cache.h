@@ -1,17 +1,16 @@
 // The plans that have been made for one schedule's segments. Safe from any thread.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <vector>
 
 #include "runtime/plan.h"
 
 namespace veery {
 
-struct Schedule;
 struct Segment;
 
 // What a plan depends on: the shapes of its segment's inputs, then the data of the keyed ones.
@@ -19,10 +18,9 @@ using PlanKey = std::vector<int64_t>;
 
 class PlanCache {
  public:
-  // The plan for `key`, which describes `slots`.
-  std::shared_ptr<const Plan> plan(const Schedule& schedule, const Segment& segment,
-                                   const PlanKey& key, std::span<const TensorView> slots,
-                                   int threads);
+  // The segment's plan for `key`, from `build` if there is none.
+  std::shared_ptr<const Plan> plan(const Segment& segment, const PlanKey& key,
+                                   const std::function<Plan()>& build);
 
  private:
   struct CachedPlan {

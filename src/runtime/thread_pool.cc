@@ -4,12 +4,13 @@
 
 #include <atomic>
 #include <chrono>
-#include <system_error>
+#include <exception>
 #include <thread>
 #include <tuple>
 #include <vector>
 
 #include "graph/levers.h"
+#include "graph/memory_budget.h"
 #include "runtime/flush_denormals.h"
 
 namespace veery {
@@ -55,8 +56,8 @@ class ThreadPool::Team {
       for (int thread = 1; thread < threads; ++thread) {
         workers_.emplace_back([this, thread] { work(thread); });
       }
-    } catch (const std::system_error&) {
-      // The system allows no more threads; those that exist take over the other shares.
+    } catch (const std::exception&) {
+      // The system has no more threads or memory; those that exist take over the other shares.
     }
   }
   Team(const Team&) = delete;
@@ -127,6 +128,7 @@ class ThreadPool::Team {
 
   void work(int thread) {
     const FlushDenormals flush;
+    const MemoryBudget::Scope charging(budget_);
     const auto called = [&] { return shares_[thread].has_work() || stopping_; };
     while (!stopping_) {
       drain(thread);
@@ -151,6 +153,7 @@ class ThreadPool::Team {
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
   bool spins_;
+  MemoryBudget::Pointer budget_ = MemoryBudget::in_force();
   int forks_ = fork_count();
   std::atomic<bool> stopping_ = false;
   std::atomic<int> sleepers_ = 0;

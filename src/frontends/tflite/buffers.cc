@@ -37,6 +37,12 @@ std::span<const std::byte> Buffers::bytes(uint32_t buffer) const {
   return table.offset() > 1 ? source_.range(table.offset(), table.size()) : bytes_of(table.data());
 }
 
+size_t Buffers::file_bytes() const {
+  size_t total = source_.bytes().size();
+  for (const auto& [path, file] : files_) total += file.bytes().size();
+  return total;
+}
+
 StoredBytes Buffers::of(const schema::Tensor& tensor) {
   if (tensor.external_buffer() != 0) return external(tensor.external_buffer());
   if (tensor.buffer() == 0) return {source_, {}};

@@ -20,6 +20,7 @@ class Buffers {
 
   Source& source() const { return source_; }
   std::span<const std::byte> bytes(uint32_t buffer) const;  // Of the source.
+  size_t file_bytes() const;  // Of the source, and the other files that were opened.
   StoredBytes of(const schema::Tensor& tensor);
   // Where tensors that read the same bytes in the same way keep their one constant.
   std::shared_ptr<const Constant>& shared_constant(const StoredBytes& data, DType dtype,

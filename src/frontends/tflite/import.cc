@@ -85,6 +85,7 @@ class Importer {
       in_context([&] { return fmt::format("signature {}", index); },
                  [&] { read_signature(*model_.signature_defs()->Get(index)); });
     }
+    scope_.module.stored_bytes = buffers_.file_bytes();
     stored_.file = source_.constant(source_.bytes());
     stored_.metadata = find_metadata();
     stored_.has_external_data = count(model_.external_buffers()) > 0;
