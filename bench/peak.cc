@@ -1,8 +1,7 @@
 // Prints one core's peak multiply-adds a second and its memory bandwidth, as JSON.
-#include "peak.h"
-
 #include <fmt/core.h>
 
+#include "backends/cpu/peak.h"
 #include "backends/cpu/tiers.h"
 #include "graph/buffer.h"
 
@@ -25,6 +24,6 @@ int main() {
     return memory.size();
   };
   fmt::print("{{\"float32\": {:.4g}, \"int8\": {:.4g}, \"bandwidth\": {:.4g}}}\n",
-             veery::bench::peak(kernels, false), veery::bench::peak(kernels, true),
-             veery::bench::best_rate(read_all, 0.2));
+             veery::cpu::peak(kernels, false), veery::cpu::peak(kernels, true),
+             veery::cpu::best_rate(read_all, 0.2));
 }

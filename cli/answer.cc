@@ -88,9 +88,10 @@ class MeanScores {
 
 }  // namespace
 
-AnswerReader::AnswerReader(const Subject& subject, const AnswerSettings& settings)
-    : subject_(subject), settings_(settings), detector_(find_detector_outputs(subject.model)) {
-  if (settings.labels) given_labels_ = read_labels(*settings.labels);
+AnswerReader::AnswerReader(const Subject& subject, const AnswerSettings& settings,
+                           const InputLimits& limits)
+    : subject_(subject), settings_(settings) {
+  if (settings.labels) given_labels_ = read_labels(*settings.labels, limits.bytes);
 }
 
 Outcome AnswerReader::run(Session& session, Feed& feed,
@@ -100,7 +101,7 @@ Outcome AnswerReader::run(Session& session, Feed& feed,
     const Stopwatch running;
     session.run();
     outcome.run_ms += running.milliseconds();
-    return read(session, feed.sight, settings_.top.value_or(top));
+    return read(session, feed.sight, top);
   };
   feed.fill(session);
   if (!feed.recording) {
@@ -122,20 +123,21 @@ Outcome AnswerReader::run(Session& session, Feed& feed,
     outcome.answer.outputs.push_back({session.outputs()[position].name, scores.mean(position)});
   }
   if (settings_.reading == Reading::automatic) {
-    read_scores(settings_.top.value_or(kDefaultTopOfWindows), outcome.answer);
+    read_scores(kDefaultTopOfWindows, outcome.answer);
   }
   std::erase_if(outcome.answer.outputs, [](const Output& output) { return output.top.empty(); });
   return outcome;
 }
 
-Answer AnswerReader::read(Session& session, const std::optional<Sight>& sight, int top) const {
+Answer AnswerReader::read(Session& session, const std::optional<Sight>& sight,
+                          int default_top) const {
   Answer answer;
   for (size_t position = 0; position < session.outputs().size(); ++position) {
     answer.outputs.push_back({session.outputs()[position].name, Tensor(session.output(position))});
   }
   if (settings_.reading == Reading::values) return answer;
-  if (detector_ && settings_.reading == Reading::automatic) {
-    read_detections(*detector_, sight, answer);
+  if (subject_.detector && settings_.reading == Reading::automatic) {
+    read_detections(*subject_.detector, sight, answer);
     return answer;
   }
   for (size_t position = 0; position < answer.outputs.size(); ++position) {
@@ -146,7 +148,7 @@ Answer AnswerReader::read(Session& session, const std::optional<Sight>& sight, i
         "--as needs an output with a height and a width, and 1, 3 or 4 channels "
         "for an image; `veery inspect` shows the outputs");
   }
-  read_scores(top, answer);
+  read_scores(default_top, answer);
   return answer;
 }
 
@@ -240,7 +242,7 @@ bool AnswerReader::read_map(size_t position, const std::optional<Sight>& sight,
 }
 
 // Given labels go to each output with as many scores; one must have.
-void AnswerReader::read_scores(int top, Answer& answer) const {
+void AnswerReader::read_scores(int default_top, Answer& answer) const {
   bool labelled = false;
   for (size_t position = 0; position < answer.outputs.size(); ++position) {
     Output& output = answer.outputs[position];
@@ -250,7 +252,14 @@ void AnswerReader::read_scores(int top, Answer& answer) const {
     if (labels.empty() && count == 1) continue;
     const std::vector<float> scores = real_values(output.tensor.view());
     for (size_t first = 0; first < scores.size(); first += count) {
-      output.top.push_back(highest(std::span(scores).subspan(first, count), labels, top));
+      const auto list = std::span(scores).subspan(first, count);
+      std::vector<Score>& top =
+          output.top.emplace_back(highest(list, labels, settings_.top.value_or(default_top)));
+      // The probabilities that 8 bits round to 0 are all tied, and no runners-up.
+      const bool probabilities =
+          output.tensor.view().type->quantized() && std::ranges::min(list) == 0;
+      while (!settings_.top && probabilities && top.size() > 1 && top.back().value == 0)
+        top.pop_back();
     }
     output.understood = !labels.empty();
     labelled = labelled || output.understood;

@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "inputs.h"
-#include "veery/analysis.h"
 
 namespace veery::cli {
 
@@ -62,7 +61,7 @@ struct SettingsError : std::runtime_error {
 
 class AnswerReader {
  public:
-  AnswerReader(const Subject& subject, const AnswerSettings& settings);
+  AnswerReader(const Subject& subject, const AnswerSettings& settings, const InputLimits& limits);
 
   // Runs the session on the feed. Windows go to `take`, if it is given, in place of the outcome.
   Outcome run(Session& session, Feed& feed,
@@ -70,19 +69,18 @@ class AnswerReader {
   const std::vector<std::string>& given_labels() const { return given_labels_; }
 
  private:
-  Answer read(Session& session, const std::optional<Sight>& sight, int top) const;
+  Answer read(Session& session, const std::optional<Sight>& sight, int default_top) const;
   std::span<const std::string> labels_for(size_t position, std::initializer_list<int64_t> counts,
                                           std::string_view what, Answer& answer) const;
   void read_detections(const DetectorOutputs& detector, const std::optional<Sight>& sight,
                        Answer& answer) const;
   bool read_map(size_t position, const std::optional<Sight>& sight, Answer& answer) const;
-  void read_scores(int top, Answer& answer) const;
+  void read_scores(int default_top, Answer& answer) const;
   std::span<const std::string> labels_of(size_t position) const;
 
   const Subject& subject_;
   const AnswerSettings& settings_;
   std::vector<std::string> given_labels_;
-  std::optional<DetectorOutputs> detector_;
 };
 
 }  // namespace veery::cli

@@ -79,7 +79,7 @@ void bench(const CommonArguments& common, double seconds) {
   const Stopwatch loading;
   const Subject subject(common);
   const Program program(subject.model, subject.options);
-  Session session(program);
+  Session session = subject.open(program);
   Measurement measurement{.threads = subject.options.threads, .load_ms = loading.milliseconds()};
   Feed feed(subject, common);
   const std::vector<Tensor> inputs = feed.tensors();
@@ -100,7 +100,7 @@ void bench(const CommonArguments& common, double seconds) {
     }
   }
 
-  note_all(feed.notes);
+  feed.note_all();
   if (common.json) {
     print_json(measurement);
   } else {

@@ -27,10 +27,19 @@ struct InputSettings {
   std::optional<double> hop;
 };
 
+// What is over these is refused, from its header where that tells.
+struct InputLimits {
+  uint64_t bytes = uint64_t{2} << 30;  // Of a file, and of what it unpacks to.
+  int64_t pixels = 200'000'000;
+  double seconds = 24 * 3600;  // Of a recording.
+};
+
 struct CommonArguments {
   Path model;
+  std::string signature;            // Empty for the main graph.
   std::vector<std::string> inputs;  // FILE, NAME=FILE or NAME=NUMBER.
   InputSettings settings;
+  InputLimits limits;
   LoadOptions load;
   Options options;  // Its hints come from the next.
   std::vector<std::string> hints;

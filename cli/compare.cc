@@ -11,11 +11,11 @@ namespace veery::cli {
 namespace {
 
 // Its keys are "tensor_0", "tensor_1" and so on.
-std::map<int, Tensor> read_saved_tensors(const Path& path) {
+std::map<int, Tensor> read_saved_tensors(const Path& path, uint64_t max_bytes) {
   constexpr std::string_view kPrefix = "tensor_";
-  const std::string content = read_file(path);
+  const std::string content = read_file(path, max_bytes);
   std::map<int, Tensor> saved;
-  for (const auto& [name, tensor] : naming(path, [&] { return parse_npz(content); })) {
+  for (const auto& [name, tensor] : naming(path, [&] { return parse_npz(content, max_bytes); })) {
     int index = -1;
     if (name.starts_with(kPrefix)) {
       std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), index);
@@ -35,7 +35,9 @@ Comparison compare_as_asked(const CommonArguments& common, const CompareArgument
   const Path against = arguments.against;
   if (extension_of(against) == ".npz") {
     if (!common.inputs.empty()) refuse("{} holds the inputs too; name no others", against.string());
-    return compare(subject.model, subject.options, read_saved_tensors(against),
+    if (subject.entry.subgraph != 0)
+      refuse("saved tensors are the main graph's; leave out --signature");
+    return compare(subject.model, subject.options, read_saved_tensors(against, common.limits.bytes),
                    arguments.tolerance);
   }
   Feed feed(subject, common);
@@ -43,12 +45,13 @@ Comparison compare_as_asked(const CommonArguments& common, const CompareArgument
   const Options other{.backends = {arguments.against}, .plugins = subject.options.plugins};
   Comparison report;
   if (against.has_extension() || against.has_parent_path()) {
-    report =
-        compare(subject.model, subject.options, inputs, Model::load(against), arguments.tolerance);
+    report = compare(subject.model, subject.options, inputs, Model::load(against),
+                     arguments.tolerance, common.signature);
   } else {
-    report = compare(subject.model, subject.options, inputs, other, arguments.tolerance);
+    report = compare(subject.model, subject.options, inputs, other, arguments.tolerance,
+                     common.signature);
   }
-  note_all(feed.notes);
+  feed.note_all();
   return report;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stb_easy_font.h>
 
+#include "picture_file.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -29,13 +30,13 @@ Colour colour_of(int64_t index) {
   return kColours[static_cast<uint64_t>(index) % kColours.size()];
 }
 
+// Shrunk by a whole factor, which mostly leaves nothing to do after decoding.
 Picture canvas_of(const Sight& sight) {
-  const int64_t longest = std::max({sight.original.width, sight.original.height, kLongestSide});
-  const auto shrunk = [&](int64_t side) {
-    return static_cast<int>(std::max<int64_t>(1, side * kLongestSide / longest));
-  };
-  const Size size{shrunk(sight.original.width), shrunk(sight.original.height)};
-  return resized(decode_picture(*sight.encoded, 3, size).picture, size);
+  const auto [width, height] = sight.original;
+  const int factor = (std::max(width, height) - 1) / kLongestSide + 1;
+  const Size size{std::max(1, width / factor), std::max(1, height / factor)};
+  const PictureRequest request{.enough = size, .fineness = 1, .max_pixels = sight.original.area()};
+  return resized(decode_picture(*sight.encoded, request).picture, size);
 }
 
 void fill(const Picture& canvas, int left, int top, int right, int bottom, const Colour& colour) {
@@ -69,7 +70,7 @@ void write(const Picture& canvas, int left, int top, int scale, std::string text
 }
 
 int letter_scale(const Picture& canvas) {
-  return 1 + std::max(canvas.size.width, canvas.size.height) / 600;
+  return 1 + std::max(canvas.size.width, canvas.size.height) / 500;
 }
 
 // The surest box goes on top.

@@ -1,10 +1,10 @@
 #include "files.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstring>
 #include <memory>
 
@@ -13,35 +13,49 @@ namespace {
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
+struct Descriptor {
+  explicit Descriptor(int number) : number(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number >= 0) close(number);
+  }
+
+  int number;
+};
+
 }  // namespace
 
-std::string read_file(const Path& path) {
-  const auto check_size = [&](uintmax_t size) {
-    if (size > INT_MAX) refuse("{} is over the limit of 2 GiB", path.string());
-  };
-  const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) refuse("cannot open {}: {}", path.string(), std::strerror(errno));
-  struct stat status {};
-  fstat(fileno(file.get()), &status);
-  check_size(status.st_size);
-  // A pipe has no size, so this goes on until a read falls short.
-  std::string content;
-  size_t size = 0;
-  for (size_t room = status.st_size + 1; size == content.size(); room = size_t{1} << 16) {
-    content.resize(size + room);
-    size += std::fread(content.data() + size, 1, room, file.get());
-    check_size(size);
-  }
-  if (std::ferror(file.get()) != 0) {
-    refuse("cannot read {}: {}", path.string(), std::strerror(errno));
-  }
-  if (size == 0) refuse("{} is empty", path.string());
-  content.resize(size);
-  return content;
+void refuse_bytes(std::string_view subject, uint64_t max_bytes) {
+  refuse("{} over the limit of {} bytes (--max-input-size changes it)", subject, max_bytes);
 }
 
-std::vector<std::string> read_labels(const Path& path) {
-  const std::string text = read_file(path);
+std::string read_file(const Path& path, uint64_t max_bytes) {
+  const auto check_size = [&](uint64_t size) {
+    if (size > max_bytes) refuse_bytes(path.string() + " is", max_bytes);
+  };
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (file.number < 0 || fstat(file.number, &status) != 0) {
+    refuse("cannot open {}: {}", path.string(), std::strerror(errno));
+  }
+  check_size(status.st_size);
+  // A pipe has no size, and is read until it ends.
+  std::string content(status.st_size + 1, '\0');
+  for (int64_t size = 0;;) {
+    if (size == std::ssize(content)) content.resize(size + (1 << 16));
+    const ssize_t count = read(file.number, &content[size], content.size() - size);
+    if (count < 0) refuse("cannot read {}: {}", path.string(), std::strerror(errno));
+    check_size(size += count);
+    if (count > 0 && size != status.st_size) continue;
+    if (size == 0) refuse("{} is empty", path.string());
+    content.resize(size);
+    return content;
+  }
+}
+
+std::vector<std::string> read_labels(const Path& path, uint64_t max_bytes) {
+  const std::string text = read_file(path, max_bytes);
   return naming(path, [&] { return parse_labels(text); });
 }
 

@@ -12,9 +12,10 @@
 
 namespace veery::cli {
 
-// Refuses an empty file, and one over 2 GiB.
-std::string read_file(const Path& path);
-std::vector<std::string> read_labels(const Path& path);
+// Refuses an empty file.
+std::string read_file(const Path& path, uint64_t max_bytes);
+std::vector<std::string> read_labels(const Path& path, uint64_t max_bytes);
+[[noreturn]] void refuse_bytes(std::string_view subject, uint64_t max_bytes);
 
 std::string extension_of(const Path& path);  // In lower case.
 

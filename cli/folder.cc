@@ -1,6 +1,4 @@
 // Runs a model on each file of a folder: one program, and a session for each core.
-#include <sys/stat.h>
-
 #include <atomic>
 #include <csignal>
 #include <mutex>
@@ -8,6 +6,7 @@
 
 #include "files.h"
 #include "json.h"
+#include "listing.h"
 #include "npy.h"
 #include "progress.h"
 #include "results_file.h"
@@ -25,59 +24,6 @@ void stop_on_signals() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-uint64_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
-
-struct Item {
-  std::string relative;
-  uint64_t name = 0;
-  uint64_t version = 0;
-};
-
-// Hidden files, links to folders, pipes and the like are no inputs. What cannot be read is listed,
-// so that it is reported.
-class Listing {
- public:
-  Listing(Path folder, std::span<const Path> excluded) : folder_(std::move(folder)) {
-    for (const Path& path : excluded) {
-      if (struct stat status{}; stat(path.c_str(), &status) == 0) {
-        excluded_.emplace_back(status.st_dev, status.st_ino);
-      }
-    }
-    add_folder("");
-    std::ranges::sort(items, {}, &Item::relative);
-  }
-
-  std::vector<Item> items;
-
- private:
-  void add_folder(const std::string& prefix) {
-    std::error_code error;
-    const std::filesystem::directory_iterator entries(folder_ / prefix, error);
-    if (error) items.push_back({prefix, hash_of(prefix)});
-    for (const std::filesystem::directory_entry& entry : entries) {
-      const std::string name = entry.path().filename();
-      if (name.starts_with('.')) continue;
-      if (entry.is_directory(error) && !entry.is_symlink(error)) {
-        add_folder(prefix + name + "/");
-      } else {
-        add_file(entry.path(), prefix + name);
-      }
-    }
-  }
-
-  void add_file(const Path& path, const std::string& relative) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) return;
-    if (std::ranges::count(excluded_, std::pair(status.st_dev, status.st_ino)) > 0) return;
-    const std::string version =
-        fmt::format("{} {} {}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    items.push_back({relative, hash_of(relative), hash_of(version)});
-  }
-
-  Path folder_;
-  std::vector<std::pair<dev_t, ino_t>> excluded_;
-};
-
 std::string model_identity(const Model& model, const Path& path) {
   try {
     const std::vector<std::byte> bytes = model.content();
@@ -86,7 +32,7 @@ std::string model_identity(const Model& model, const Path& path) {
     if (error.kind() != ErrorKind::unsupported) throw;
   }
   // Its weights are in other files.
-  std::string hashes = std::to_string(hash_of(read_file(path)));
+  std::string hashes = std::to_string(hash_of(read_file(path, UINT64_MAX)));
   for (int subgraph = 0; subgraph < model.subgraph_count(); ++subgraph) {
     for (const TensorInfo& tensor : model.tensors(subgraph)) {
       const std::optional<Tensor> constant = model.constant(tensor.index, subgraph);
@@ -102,10 +48,11 @@ uint64_t run_identity(const CommonArguments& common, const AnswerSettings& answe
                       const Path& folder) {
   const auto& [range, mean, deviation, rate, hop] = common.settings;
   const auto& [labels, top, threshold, reading, output_range] = answer;
-  std::string all = fmt::format(
-      "{} {} {} {} {} {} {} {} {} {}", version(), model_identity(program.model(), common.model),
-      canonical(folder).string(), fixed.fingerprint(), static_cast<int>(common.options.precision),
-      rate.value_or(0), hop.value_or(0), top.value_or(0), threshold, static_cast<int>(reading));
+  std::string all =
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {}", version(), common.signature,
+                  model_identity(program.model(), common.model), canonical(folder).string(),
+                  fixed.fingerprint(), static_cast<int>(common.options.precision), rate.value_or(0),
+                  hop.value_or(0), top.value_or(0), threshold, static_cast<int>(reading));
   for (const std::optional<PixelRange>& span : {range, output_range}) {
     all += span ? fmt::format("|{} {}", span->first, span->second) : "|";
   }
@@ -118,12 +65,13 @@ uint64_t run_identity(const CommonArguments& common, const AnswerSettings& answe
 
 // What the workers share.
 struct Batch {
+  const Subject& subject;
   const Program& program;
   const AnswerReader& reader;
   const Feed& fixed;
   Path folder;
   uint64_t identity;
-  std::span<const Item> items;
+  std::span<const ListedFile> items;
   std::optional<ResultsFile>& results;
   Progress progress{items.size(), !results};
   std::atomic<size_t> next = 0;
@@ -132,7 +80,7 @@ struct Batch {
 
   void work() {
     try {
-      Session session(program);
+      Session session = subject.open(program);
       for (size_t i = next++; i < items.size() && !interrupted; i = next++) {
         process(session, items[i]);
       }
@@ -143,7 +91,7 @@ struct Batch {
     }
   }
 
-  void process(Session& session, const Item& item) {
+  void process(Session& session, const ListedFile& item) {
     const Path path = folder / item.relative;
     Feed feed = fixed;
     Outcome outcome;
@@ -174,6 +122,8 @@ struct Batch {
       note_all(feed.notes);
       note_all(outcome.answer.notes);
     }
+    if (!feed.warnings.empty()) progress.clear();
+    note_all(feed.warnings);
     progress.count_success();
   }
 };
@@ -191,28 +141,28 @@ int run_folder(const CommonArguments& common, const RunArguments& arguments, siz
   Subject subject(common);
   subject.options.threads = 1;
   const Program program(subject.model, subject.options);
-  const AnswerReader reader(subject, arguments.answer);
+  const AnswerReader reader(subject, arguments.answer, common.limits);
   const Feed fixed(subject, common, folder_input);
   const uint64_t identity = run_identity(common, arguments.answer, program, reader, fixed, folder);
 
-  std::vector<Item> items = Listing(folder, own_files).items;
+  std::vector<ListedFile> items = list_files(folder, own_files);
   const size_t listed = items.size();
   if (listed == 0) refuse("the directory {} has no files", folder.string());
   std::optional<ResultsFile> results;
   if (arguments.output) {
     FileVersions present;
-    for (const Item& item : items) present[item.name] = item.version;
+    for (const ListedFile& item : items) present[item.name] = item.version;
     results.emplace(*arguments.output, identity, present);
-    std::erase_if(items, [&](const Item& item) { return results->has(item.name); });
+    std::erase_if(items, [&](const ListedFile& item) { return results->has(item.name); });
   }
-  note_all(fixed.notes);
+  fixed.note_all();
   note_fallbacks(program);
   if (items.size() < listed) {
     note(fmt::format("{} of {} are done already", listed - items.size(), counted(listed, "file")));
   }
   if (items.empty()) return 0;
 
-  Batch batch{program, reader, fixed, folder, identity, items, results};
+  Batch batch{subject, program, reader, fixed, folder, identity, items, results};
   stop_on_signals();
   {
     const size_t workers = std::min<size_t>(common.threads.value_or(usable_cores()), items.size());

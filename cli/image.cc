@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "picture_file.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -122,22 +123,23 @@ std::optional<ImageLayout> picture_layout_of(const Shape& shape) {
   for (const bool channels_first : {false, true}) {
     const std::optional<ImageLayout> layout = layout_of(shape, channels_first);
     if (!layout || layout->channels == 2 || layout->channels > 4) continue;
-    if (layout->channels > 0) return layout;
+    if (shape.element_count() > 0) return layout;
   }
   return std::nullopt;
 }
 
 FittedImage fit_image(std::string_view encoded, const TensorInfo& input,
-                      const TensorMetadata& metadata, const InputSettings& settings) {
+                      const TensorMetadata& metadata, const CommonArguments& common) {
   ImageLayout layout = picture_layout_of(input.shape).value();
-  const Scaling scaling = scaling_for(input.type, layout.channels, metadata, settings);
+  const Scaling scaling = scaling_for(input.type, layout.channels, metadata, common.settings);
   // A dimension that the model leaves free, with 1 as a stand-in, takes the picture's size.
   const int rows = input.shape.rank() - (layout.channels_first ? 2 : 3);
   const auto is_free = [&](int axis) {
     return input.shape_signature[axis] < 0 && input.shape[axis] <= 1;
   };
   const Size enough = is_free(rows) || is_free(rows + 1) ? Size{INT32_MAX, INT32_MAX} : layout.size;
-  const Decoded decoded = decode_picture(encoded, layout.channels, enough);
+  const Decoded decoded = decode_picture(
+      encoded, {.channels = layout.channels, .enough = enough, .max_pixels = common.limits.pixels});
   Shape shape = input.shape;
   if (is_free(rows)) shape[rows] = layout.size.height = decoded.original.height;
   if (is_free(rows + 1)) shape[rows + 1] = layout.size.width = decoded.original.width;
@@ -149,7 +151,7 @@ FittedImage fit_image(std::string_view encoded, const TensorInfo& input,
   const char* colours = layout.channels == 1 ? "grey" : (layout.channels == 3 ? "RGB" : "RGBA");
   return {tensor, decoded.original, layout,
           fmt::format("{}x{}{} fitted to {}x{} {}{}{}, {}, {}", decoded.original.width,
-                      decoded.original.height, decoded.turned ? " (turned upright)" : "",
+                      decoded.original.height, decoded.orientation != 1 ? " (turned upright)" : "",
                       layout.size.width, layout.size.height, colours,
                       decoded.has_alpha && layout.channels != 4 ? " without its alpha" : "",
                       layout.channels_first && layout.channels > 1 ? ", channels first" : "",

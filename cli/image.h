@@ -31,6 +31,6 @@ struct FittedImage {
 
 // The input must have a picture's layout.
 FittedImage fit_image(std::string_view encoded, const TensorInfo& input,
-                      const TensorMetadata& metadata, const InputSettings& settings);
+                      const TensorMetadata& metadata, const CommonArguments& common);
 
 }  // namespace veery::cli

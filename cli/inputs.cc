@@ -8,7 +8,6 @@
 #include "npy.h"
 #include "npz.h"
 #include "values.h"
-#include "veery/analysis.h"
 
 namespace veery::cli {
 namespace {
@@ -26,13 +25,20 @@ std::optional<double> number_in(const InputArgument& argument) {
   return number;
 }
 
+bool takes_text(const TensorInfo& input) {
+  const DType dtype = input.type.dtype;
+  const bool indices = dtype == DType::int32 || dtype == DType::int64;
+  return dtype == DType::string || (indices && input.shape.rank() == 2);
+}
+
 // Its tensor's, its signature's and its metadata's.
 std::vector<std::string> names_of(const Subject& subject, size_t position) {
-  const TensorInfo& input = subject.model.inputs()[position];
+  const TensorInfo& input = subject.entry.inputs[position];
   std::vector<std::string> names{input.name, npz_key(input.name)};
   for (const Signature& signature : subject.model.signatures()) {
+    if (signature.subgraph != subject.entry.subgraph) continue;
     for (const TensorInfo& named : signature.inputs) {
-      if (signature.subgraph == 0 && named.index == input.index) names.push_back(named.name);
+      if (named.index == input.index) names.push_back(named.name);
     }
   }
   names.push_back(subject.metadata.inputs[position].name);
@@ -65,9 +71,14 @@ std::optional<size_t> find_folder(const CommonArguments& common) {
 }
 
 Feed::Feed(const Subject& subject, const CommonArguments& common, std::optional<size_t> folder)
-    : subject_(subject), common_(common), tensors_(subject.model.inputs().size()) {
+    : subject_(subject), common_(common), tensors_(subject.entry.inputs.size()) {
+  if (const size_t count = subject.model.signatures().size();
+      count > 1 && common.signature.empty()) {
+    notes.push_back(
+        fmt::format("using the main graph; the model has {} signatures (--signature)", count));
+  }
   if (common.inputs.empty() && !tensors_.empty()) {
-    std::ranges::move(noise_inputs(subject.model), tensors_.begin());
+    std::ranges::move(noise_inputs(subject.entry.inputs), tensors_.begin());
     notes.emplace_back("no input file given: using fixed noise, and zeros for indices");
   }
   // Those without a name take the places that are left, in order.
@@ -106,7 +117,7 @@ bool Feed::is_open(size_t position) const {
 
 // A tensor's own name counts before the others.
 std::optional<size_t> Feed::find(std::string_view name) const {
-  const std::vector<TensorInfo>& inputs = subject_.model.inputs();
+  const std::vector<TensorInfo>& inputs = subject_.entry.inputs;
   const auto own = std::ranges::find(inputs, name, &TensorInfo::name);
   if (own != inputs.end()) return own - inputs.begin();
   for (size_t position = 0; position < inputs.size(); ++position) {
@@ -117,7 +128,7 @@ std::optional<size_t> Feed::find(std::string_view name) const {
 
 size_t Feed::claim(std::optional<size_t> position) const {
   if (position && !is_open(*position)) {
-    refuse("input '{}' is given twice", subject_.model.inputs()[*position].name);
+    refuse("input '{}' is given twice", subject_.entry.inputs[*position].name);
   }
   for (size_t next = 0; !position && next < tensors_.size(); ++next) {
     if (is_open(next)) position = next;
@@ -129,14 +140,17 @@ size_t Feed::claim(std::optional<size_t> position) const {
 void Feed::add(const InputArgument& argument, std::optional<size_t> position) {
   if (const std::optional<double> number = number_in(argument)) {
     const size_t claimed = claim(position);
-    tensors_[claimed] = filled_with(*number, subject_.model.inputs()[claimed]);
+    tensors_[claimed] = filled_with(*number, subject_.entry.inputs[claimed]);
+  } else if (!is_there(argument.value) && takes_text(subject_.entry.inputs[claim(position)])) {
+    refuse("there is no file '{}'; text must come as a .npy file of its tokens or bytes",
+           argument.value);
   } else {
     add_file(argument.value, position);
   }
 }
 
 void Feed::add_file(const Path& path, std::optional<size_t> position) {
-  std::string content = read_file(path);
+  std::string content = read_file(path, common_.limits.bytes);
   naming(path, [&] {
     if (is_npz(content)) return add_arrays(path, content, position);
     if (is_npy(content)) return add_array(path, parse_npy(content), claim(position));
@@ -145,7 +159,7 @@ void Feed::add_file(const Path& path, std::optional<size_t> position) {
 }
 
 void Feed::add_arrays(const Path& path, std::string_view content, std::optional<size_t> position) {
-  const std::vector<NamedArray> arrays = parse_npz(content);
+  const std::vector<NamedArray> arrays = parse_npz(content, common_.limits.bytes);
   for (const auto& [name, array] : arrays) {
     std::optional<size_t> own = find(name);
     if (arrays.size() == 1 && (position || name == "arr_0")) own = position;
@@ -155,7 +169,7 @@ void Feed::add_arrays(const Path& path, std::string_view content, std::optional<
 }
 
 void Feed::add_array(const Path& path, const Tensor& array, size_t position) {
-  const TensorInfo& input = subject_.model.inputs()[position];
+  const TensorInfo& input = subject_.entry.inputs[position];
   tensors_[position] = fit_array(array, input);
   if (array.view().dtype() == npy_dtype(input.type.dtype)) return;
   notes.push_back(fmt::format("{}: {} narrowed to {}", path.string(), name_of(array.view().dtype()),
@@ -164,16 +178,19 @@ void Feed::add_array(const Path& path, const Tensor& array, size_t position) {
 
 // The input's shape says which kind to expect; the decoder finds the format.
 void Feed::add_medium(const Path& path, std::string content, size_t position) {
-  const TensorInfo& input = subject_.model.inputs()[position];
+  const TensorInfo& input = subject_.entry.inputs[position];
   const TensorMetadata& metadata = subject_.metadata.inputs[position];
   const bool may_be_picture = holds_numbers(input.type.dtype) && picture_layout_of(input.shape);
   const bool one_pixel = input.shape.element_count() <= 4;  // Its height and width may be free.
   if (takes_waveform(input) && !(may_be_picture && one_pixel)) {
     if (recording) refuse("only one input can be a recording");
-    recording = std::make_shared<Recording>(std::move(content), input, metadata, common_.settings);
+    recording = std::make_shared<Recording>(std::move(content), input, metadata, common_);
     recording_position = position;
     recording_path = path;
     notes.push_back(path.string() + ": " + recording->account());
+    if (recording->is_cut_short()) {
+      warnings.push_back(path.string() + " is shorter than its header states; using what there is");
+    }
     return;
   }
   if (!may_be_picture) {
@@ -181,7 +198,7 @@ void Feed::add_medium(const Path& path, std::string content, size_t position) {
            input.name, type_and_shape(input));
   }
   const auto encoded = std::make_shared<const std::string>(std::move(content));
-  const FittedImage image = fit_image(*encoded, input, metadata, common_.settings);
+  const FittedImage image = fit_image(*encoded, input, metadata, common_);
   tensors_[position] = image.tensor;
   notes.push_back(path.string() + ": " + image.account);
   if (!sight) sight = {encoded, image.original, image.layout};
@@ -199,7 +216,7 @@ void Feed::check_settings() const {
 
 void Feed::refuse_count(std::string_view problem) const {
   std::string list;
-  for (const TensorInfo& input : subject_.model.inputs()) {
+  for (const TensorInfo& input : subject_.entry.inputs) {
     list += fmt::format("{} '{}' {}", list.empty() ? ":" : ",", input.name, type_and_shape(input));
   }
   refuse("{}; the model takes {}{}", problem, counted(tensors_.size(), "input"), list);
@@ -209,7 +226,7 @@ void Feed::check_complete() const {
   for (size_t position = 0; position < tensors_.size(); ++position) {
     if (!is_open(position)) continue;
     refuse_count(fmt::format("input '{}' is missing: give it as NAME=FILE or NAME=NUMBER",
-                             subject_.model.inputs()[position].name));
+                             subject_.entry.inputs[position].name));
   }
 }
 
@@ -226,6 +243,11 @@ void Feed::fill(Session& session) const {
   for (size_t position = 0; position < tensors_.size(); ++position) {
     if (const auto& tensor = tensors_[position]) session.set_input(position, tensor->view());
   }
+}
+
+void Feed::note_all() const {
+  cli::note_all(notes);
+  cli::note_all(warnings);
 }
 
 uint64_t Feed::fingerprint() const {

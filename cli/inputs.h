@@ -4,7 +4,6 @@
 #include "image.h"
 #include "sound.h"
 #include "subject.h"
-#include "veery/session.h"
 
 namespace veery::cli {
 
@@ -39,8 +38,10 @@ class Feed {
   // Sets all inputs but the recording's.
   void fill(Session& session) const;
   uint64_t fingerprint() const;  // Of the tensors so far, and the folder's place.
+  void note_all() const;
 
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;     // What was done, which is much the same for a folder's files.
+  std::vector<std::string> warnings;  // What is wrong with one of them.
   std::optional<Sight> sight;
   std::shared_ptr<Recording> recording;
   size_t recording_position = 0;

@@ -1,7 +1,4 @@
-#include "jpeg.h"
-
-#include <libexif/exif-data.h>
-
+// JPEG goes through libjpeg, which can decode a large photo at a fraction of its size and cost.
 #include <algorithm>
 #include <array>
 #include <csetjmp>
@@ -12,12 +9,16 @@
 //
 #include <jerror.h>
 
+#include "orientation.h"
+#include "picture_file.h"
 #include "terminal.h"
 
 namespace veery::cli {
 namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
+// Each scan costs a pass over the picture, however few bytes it has. Encoders write about ten.
+constexpr int kMostScans = 100;
 
 class Decoder {
  public:
@@ -36,6 +37,12 @@ class Decoder {
       }
     };
     attempt([&] { jpeg_create_decompress(&state); });
+    state.progress = &progress_;
+    progress_.progress_monitor = [](j_common_ptr common) {
+      if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMostScans) {
+        common->err->error_exit(common);
+      }
+    };
   }
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
@@ -45,6 +52,8 @@ class Decoder {
   template <class Calls>
   void attempt(const Calls& calls) {
     if (setjmp(escape_) == 0) return calls();
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+    if (state.input_scan_number > kMostScans) refuse("the image has over {} scans", kMostScans);
     std::array<char, JMSG_LENGTH_MAX> message{};
     errors_.format_message(reinterpret_cast<j_common_ptr>(&state), message.data());
     refuse("the image is damaged or truncated ({})", message.data());
@@ -54,42 +63,16 @@ class Decoder {
 
  private:
   jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
   std::jmp_buf escape_{};
 };
 
-// EXIF's number, from 1 (upright) to 8.
 int orientation_of(const jpeg_decompress_struct& state) {
   for (const auto* marker = state.marker_list; marker != nullptr; marker = marker->next) {
-    const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
-        exif_data_new_from_data(marker->data, marker->data_length), exif_data_unref);
-    if (!exif) continue;
-    const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-    if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) continue;
-    const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-    return orientation >= 1 && orientation <= 8 ? orientation : 1;
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (data.starts_with("Exif")) return orientation_in(data);
   }
   return 1;
-}
-
-Size turned(Size size, int orientation) {
-  return orientation >= 5 ? Size{size.height, size.width} : size;
-}
-
-Picture upright(const Picture& stored, int orientation) {
-  if (orientation == 1) return stored;
-  const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_bottom =
-      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  Picture result(turned(stored.size, orientation), 3);
-  for (int y = 0; y < result.size.height; ++y) {
-    for (int x = 0; x < result.size.width; ++x) {
-      const auto [column, row] = turned({x, y}, orientation);
-      std::copy_n(stored.at(from_right ? stored.size.width - 1 - column : column,
-                            from_bottom ? stored.size.height - 1 - row : row),
-                  3, result.at(x, y));
-    }
-  }
-  return result;
 }
 
 // Inks are stored inverted, as Photoshop began it.
@@ -104,7 +87,7 @@ Picture without_inks(const Picture& inks) {
 
 }  // namespace
 
-Decoded decode_jpeg(std::string_view encoded, Size enough) {
+Decoded decode_jpeg(std::string_view encoded, const PictureRequest& request) {
   Decoder decoder;
   jpeg_decompress_struct& state = decoder.state;
   decoder.attempt([&] {
@@ -113,9 +96,9 @@ Decoded decode_jpeg(std::string_view encoded, Size enough) {
     jpeg_read_header(&state, TRUE);
   });
   const int orientation = orientation_of(state);
-  const Size original = turned(
-      {static_cast<int>(state.image_width), static_cast<int>(state.image_height)}, orientation);
-  check_size(original);
+  const Size original{static_cast<int>(state.image_width), static_cast<int>(state.image_height)};
+  request.check(original);
+  const Size enough = turned(request.enough, orientation);
   const bool inks = state.num_components == 4;
   state.out_color_space = inks ? JCS_CMYK : JCS_RGB;
   int divisor = 8;
@@ -134,8 +117,7 @@ Decoded decode_jpeg(std::string_view encoded, Size enough) {
       jpeg_read_scanlines(&state, &row, 1);
     }
   });
-  return {upright(inks ? without_inks(stored) : stored, orientation), original, false,
-          orientation != 1};
+  return {inks ? without_inks(stored) : stored, original, false, orientation};
 }
 
 }  // namespace veery::cli

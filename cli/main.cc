@@ -12,6 +12,7 @@ namespace {
 constexpr int kMaxThreads = 256;
 constexpr const char* kInputGroup = "Pictures and sound";
 constexpr const char* kPlacementGroup = "Placement";
+constexpr const char* kLimitGroup = "Limits";
 
 struct Arguments {
   CommonArguments common;
@@ -27,9 +28,29 @@ template <class Choice>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, Choice& choice,
                         const std::map<std::string, Choice>& choices, const std::string& help) {
   const auto choose = [&choice, choices](const std::string& word) { choice = choices.at(word); };
+  std::string words;
+  for (const auto& entry : choices) append(words, "|", entry.first);
   return command.add_option_function<std::string>(name, choose, help)
-      ->check(CLI::IsMember(choices))
-      ->type_name("");
+      ->check(CLI::IsMember(choices).description(""))
+      ->type_name(words);
+}
+
+// The help leaves the range out, and the error for a number outside it states it.
+template <class T>
+CLI::Validator within(T least, T most) {
+  const CLI::Range range(least, most);
+  return {[range](const std::string& text) {
+            const bool is_nan = std::isnan(std::strtod(text.c_str(), nullptr));
+            return is_nan ? text + " is not a number" : range(text);
+          },
+          ""};
+}
+
+CLI::Option* add_bytes(CLI::App& command, const std::string& name, uint64_t& bytes,
+                       const std::string& help) {
+  return command.add_option(name, bytes, help)
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->type_name("SIZE");
 }
 
 CLI::Option* add_range(CLI::App& command, const std::string& name, std::optional<PixelRange>& range,
@@ -94,11 +115,26 @@ void add_placement(CLI::App& command, CommonArguments& common) {
            command
                .add_option("--threads", common.threads,
                            "Threads to compute with (default: 1, or every core for a folder)")
-               ->check(CLI::Range(1, kMaxThreads)),
+               ->check(within(1, kMaxThreads)),
        }) {
     option->group(kPlacementGroup);
   }
   add_plugins(command, options);
+}
+
+void add_input_limits(CLI::App& command, InputLimits& limits) {
+  for (CLI::Option* option : {
+           add_bytes(command, "--max-input-size", limits.bytes,
+                     "Of an input file, and of what it unpacks to (default: 2GiB)"),
+           command.add_option("--max-pixels", limits.pixels, "Of a picture")
+               ->capture_default_str()
+               ->check(within<int64_t>(1, INT32_MAX / 4)),
+           command.add_option("--max-duration", limits.seconds, "Of a recording, in seconds")
+               ->capture_default_str()
+               ->check(within(0.0, 1e9)),
+       }) {
+    option->group(kLimitGroup);
+  }
 }
 
 // For the commands that run the model.
@@ -108,6 +144,8 @@ void add_running(CLI::App& command, CommonArguments& common) {
       .add_option("inputs", common.inputs,
                   "Pictures, sound, .npy or .npz files: in order, or as NAME=FILE or NAME=NUMBER")
       ->type_name("");
+  command.add_option("--signature", common.signature, "Run this signature, not the main graph")
+      ->type_name("KEY");
   InputSettings& settings = common.settings;
   CLI::Option* range = add_range(command, "--range", settings.range,
                                  "The values that black and white become, such as 0,1");
@@ -119,11 +157,12 @@ void add_running(CLI::App& command, CommonArguments& common) {
            add_list(command, "--std", settings.deviation, "R,G,B", "Then divide them by this")
                ->excludes(range),
            command.add_option("--rate", settings.rate, "The sample rate that the model wants")
-               ->check(CLI::Range(1'000, 768'000)),
+               ->check(within(1'000, 768'000)),
        }) {
     option->group(kInputGroup);
   }
   add_placement(command, common);
+  add_input_limits(command, common.limits);
 }
 
 void add_run(CLI::App& app, Arguments& all) {
@@ -137,7 +176,7 @@ void add_run(CLI::App& app, Arguments& all) {
   command
       .add_option("--hop", all.common.settings.hop,
                   "Seconds from one window of sound to the next (default: its length)")
-      ->check(CLI::Range(1e-6, 86'400.0))
+      ->check(within(1e-6, 86'400.0))
       ->group(kInputGroup);
   AnswerSettings& answer = all.run.answer;
   command
@@ -147,7 +186,7 @@ void add_run(CLI::App& app, Arguments& all) {
   command.add_option("--labels", answer.labels, "One label per line, in place of the model's own")
       ->type_name("FILE");
   command.add_option("--top", answer.top, "How many of the highest scores (default: 5; sound: 3)")
-      ->check(CLI::Range(1, 1'000'000));
+      ->check(within(1, 1'000'000));
   command.add_option("--threshold", answer.threshold, "The least score of a box or a mask's pixel")
       ->capture_default_str();
   add_choice(
@@ -167,7 +206,7 @@ void add_run(CLI::App& app, Arguments& all) {
 void add_seconds(CLI::App& command, double& seconds) {
   command.add_option("--seconds", seconds, "How long to measure")
       ->capture_default_str()
-      ->check(CLI::Range(0.0, 3600.0));
+      ->check(within(0.0, 3600.0));
 }
 
 void add_bench(CLI::App& app, Arguments& all) {
@@ -205,7 +244,7 @@ void add_profile(CLI::App& app, Arguments& all) {
   add_seconds(command, profile.seconds);
   command.add_option("--top", profile.top, "How many of the slowest steps to print")
       ->capture_default_str()
-      ->check(CLI::Range(1, 1'000'000));
+      ->check(within(1, 1'000'000));
   command.add_option("--trace", profile.trace, "Write a trace for Perfetto")->type_name("F.json");
   command.add_option("--html", profile.html, "Write a page with the graph, a table and memory")
       ->type_name("F.html");

@@ -179,7 +179,11 @@ Tensor parse_npy(std::string_view content) {
   for (const int64_t dim : header.shape) {
     if (__builtin_mul_overflow(data_size, dim, &data_size)) refuse_header();
   }
-  return to_tensor(header, take(content, data_size));
+  const Tensor tensor = to_tensor(header, take(content, data_size));
+  if (header.dtype == DType::boolean) {  // numpy takes any byte but 0 for true.
+    for (uint8_t& flag : tensor.view().as<uint8_t>()) flag = flag != 0 ? 1 : 0;
+  }
+  return tensor;
 }
 
 std::string to_npy(const TensorView& tensor) {

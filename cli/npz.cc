@@ -3,12 +3,11 @@
 #include <zip.h>
 
 #include <cctype>
-#include <climits>
 #include <memory>
 #include <set>
 
+#include "files.h"
 #include "npy.h"
-#include "terminal.h"
 
 namespace veery::cli {
 namespace {
@@ -22,15 +21,34 @@ std::string entry_name(const std::string& name, std::set<std::string>& taken) {
   return key + ".npy";
 }
 
-std::string read_entry(zip_t* archive, zip_int64_t index, size_t size) {
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0),
-                                                                zip_fclose);
-  std::string content(size + 1, '\0');  // Only a read past the end compares the checksum.
-  if (!file || zip_fread(file.get(), content.data(), size + 1) != static_cast<zip_int64_t>(size) ||
-      zip_fread(file.get(), &content[size], 1) != 0 || !is_npy(content)) {
-    refuse("the .npz file is damaged");
+[[noreturn]] void refuse_damage() { refuse("the .npz file is damaged"); }
+
+std::vector<zip_stat_t> list_arrays(zip_t* archive, uint64_t max_bytes) {
+  std::vector<zip_stat_t> entries(zip_get_num_entries(archive, 0));
+  uint64_t room = max_bytes;
+  for (size_t index = 0; index < entries.size(); ++index) {
+    zip_stat_t& entry = entries[index];
+    if (zip_stat_index(archive, index, 0, &entry) != 0) refuse_damage();
+    if (!std::string_view(entry.name).ends_with(".npy")) {
+      refuse("it is a zip that holds '{}', which is no array", entry.name);
+    }
+    if (entry.size > room) refuse_bytes("it unpacks to", max_bytes);
+    room -= entry.size;
   }
-  content.pop_back();
+  return entries;
+}
+
+// Memory follows what is really there, as the stated size may be false.
+std::string read_entry(zip_t* archive, const zip_stat_t& entry) {
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
+      zip_fopen_index(archive, entry.index, 0), zip_fclose);
+  std::string content;
+  std::array<char, 1 << 16> part;
+  for (zip_int64_t count = 1; count > 0; content.append(part.data(), count)) {
+    count = file ? zip_fread(file.get(), part.data(), part.size()) : -1;
+    if (count < 0 || content.size() + count > entry.size) refuse_damage();
+  }
+  if (!is_npy(content)) refuse_damage();
   return content;
 }
 
@@ -44,7 +62,7 @@ std::string npz_key(std::string name) {
   return name.empty() ? "output" : name;
 }
 
-std::vector<NamedArray> parse_npz(std::string_view content) {
+std::vector<NamedArray> parse_npz(std::string_view content, uint64_t max_bytes) {
   Source source(zip_source_buffer_create(content.data(), content.size(), 0, nullptr),
                 zip_source_free);
   const Archive archive(source ? zip_open_from_source(source.get(), ZIP_RDONLY, nullptr) : nullptr,
@@ -52,16 +70,10 @@ std::vector<NamedArray> parse_npz(std::string_view content) {
   if (!archive) refuse("the .npz file is damaged or truncated");
   std::ignore = source.release();
   std::vector<NamedArray> arrays;
-  uint64_t room = INT_MAX;
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t entry{};
-    if (zip_stat_index(archive.get(), index, 0, &entry) != 0) refuse("the .npz file is damaged");
-    if (entry.size > room) refuse("it unpacks to over the limit of 2 GiB");
-    room -= entry.size;
+  for (const zip_stat_t& entry : list_arrays(archive.get(), max_bytes)) {
     const std::string name = entry.name;
-    if (!name.ends_with(".npy")) refuse("it is a zip that holds '{}', which is no array", name);
-    const std::string array = read_entry(archive.get(), index, entry.size);
-    arrays.push_back({name.substr(0, name.size() - 4), parse_npy(array)});
+    arrays.push_back(
+        {name.substr(0, name.size() - 4), parse_npy(read_entry(archive.get(), entry))});
   }
   return arrays;
 }

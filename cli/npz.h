@@ -11,7 +11,8 @@ struct NamedArray {
 };
 
 inline bool is_npz(std::string_view content) { return content.starts_with("PK\3\4"); }
-std::vector<NamedArray> parse_npz(std::string_view content);
+std::vector<NamedArray> parse_npz(std::string_view content,
+                                  uint64_t max_bytes);  // In all, unpacked.
 
 // What a name becomes as a key: no path, so that unpacking the file is harmless.
 std::string npz_key(std::string name);

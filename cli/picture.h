@@ -1,10 +1,9 @@
-// Pictures of 8-bit pixels: decoding, resizing and encoding.
+// Pictures of 8-bit pixels, and changes of their size and channels.
 #pragma once
 
 #include <cstdint>
 #include <memory>
-#include <string>
-#include <string_view>
+#include <vector>
 
 namespace veery::cli {
 
@@ -19,7 +18,7 @@ struct Size {
 // Copies share the pixels.
 struct Picture {
   Picture() = default;
-  Picture(Size size, int channels);  // Refuses one of no pixels, or too many.
+  Picture(Size size, int channels);  // Refuses one of no pixels.
 
   uint8_t* at(int x, int y) const {
     return pixels.get() + (int64_t{y} * size.width + x) * channels;
@@ -30,20 +29,26 @@ struct Picture {
   std::shared_ptr<uint8_t> pixels;
 };
 
-struct Decoded {
-  Picture picture;
-  Size original;  // Upright.
-  bool has_alpha = false;
-  bool turned = false;  // As its EXIF data asks.
+Picture with_channels(const Picture& from, int channels);  // From RGB or RGBA.
+Picture resized(const Picture& picture, Size size);        // With a cubic filter.
+
+// Averages blocks of pixels as the rows arrive: a cheap first step from a very large picture, which
+// then need not be held whole.
+class Shrinker {
+ public:
+  Shrinker(Size from, Size to, int channels);  // `to` is nowhere larger.
+
+  void add_row(const uint8_t* row);
+  const Picture& result() const { return result_; }
+
+ private:
+  void finish_row(int rows);
+
+  Size from_;
+  Picture result_;
+  std::vector<uint32_t> sums_;  // Of each column, over the rows of this block.
+  int rows_taken_ = 0;
+  int rows_made_ = 0;
 };
-
-void check_size(Size size);
-
-// The picture may be smaller than the original, but stays at least `enough` where that was.
-Decoded decode_picture(std::string_view encoded, int channels, Size enough);
-Picture resized(const Picture& picture, Size size);
-
-std::string encode_png(const Picture& picture);
-std::string encode_jpeg(const Picture& picture);
 
 }  // namespace veery::cli

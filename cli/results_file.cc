@@ -50,8 +50,12 @@ int64_t read_lines(const Path& path, uint64_t run,
           "or delete it",
           path.string());
     }
-    const bool cut_short = line.starts_with(opening) || (number > 1 && opening.starts_with(line));
-    if (file.eof() && cut_short) break;
+    const bool begun = line.starts_with(opening) || (number > 1 && opening.starts_with(line));
+    if (file.eof() && begun && line.find('\r') == std::string::npos) break;  // Cut short.
+    size += std::ssize(line) + 1;
+    // An editor may have changed the line ends, or added blank lines.
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    if (line.empty() && number > 1 && !file.eof()) continue;
     if (!id || file.eof() || !line.ends_with('}')) {
       refuse(
           "line {} of {} is not a result of this command, so the file is left as it is; name "
@@ -59,7 +63,6 @@ int64_t read_lines(const Path& path, uint64_t run,
           number, path.string());
     }
     take(*id, line);
-    size += std::ssize(line) + 1;
   }
   if (!file.is_open() || file.bad())
     refuse("cannot read {}: {}", path.string(), std::strerror(errno));
@@ -79,15 +82,15 @@ ResultsFile::ResultsFile(Path path, uint64_t run, const FileVersions& present)
     return found != present.end() && found->second != id.version;
   };
   open_and_lock();
-  int64_t stale_bytes = 0;
-  size_ = read_lines(path_, run, [&](const Id& id, std::string_view line) {
+  bool any_stale = false;
+  size_ = read_lines(path_, run, [&](const Id& id, std::string_view) {
     if (is_stale(id)) {
-      stale_bytes += std::ssize(line) + 1;
+      any_stale = true;
     } else {
       finished_[id.name] = id.version;
     }
   });
-  if (stale_bytes == 0) {
+  if (!any_stale) {
     resize_file(path_, size_);
     return;
   }
@@ -96,7 +99,7 @@ ResultsFile::ResultsFile(Path path, uint64_t run, const FileVersions& present)
       if (!is_stale(id)) fmt::print(fresh, "{}\n", line);
     });
   });
-  size_ -= stale_bytes;
+  size_ = static_cast<int64_t>(file_size(path_));
   open_and_lock();
 }
 

@@ -4,6 +4,7 @@
 #include "files.h"
 #include "json.h"
 #include "npz.h"
+#include "picture_file.h"
 #include "text.h"
 
 namespace veery::cli {
@@ -52,16 +53,16 @@ void run(const CommonArguments& common, const RunArguments& arguments) {
   const Stopwatch loading;
   const Subject subject(common);
   const Program program(subject.model, subject.options);
-  Session session(program);
+  Session session = subject.open(program);
   const double load_ms = loading.milliseconds();
-  const AnswerReader reader(subject, arguments.answer);
+  const AnswerReader reader(subject, arguments.answer, common.limits);
   Feed feed(subject, common);
 
   // Notes wait for the first result, so that a failure is one line.
   bool has_noted = false;
   const auto note_once = [&](const Answer& answer) {
     if (std::exchange(has_noted, true)) return;
-    note_all(feed.notes);
+    feed.note_all();
     note_all(answer.notes);
     note_fallbacks(program);
   };

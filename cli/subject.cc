@@ -62,19 +62,48 @@ std::vector<Hint> parse_hints(const Model& model, std::span<const std::string> t
   return hints;
 }
 
+// The main graph's descriptions, in the order in which the entry has those tensors.
+std::vector<TensorMetadata> reordered(std::span<const TensorMetadata> known,
+                                      std::span<const TensorInfo> main,
+                                      std::span<const TensorInfo> entry) {
+  std::vector<TensorMetadata> result(entry.size());
+  for (size_t i = 0; i < entry.size(); ++i) {
+    const size_t own = std::ranges::find(main, entry[i].index, &TensorInfo::index) - main.begin();
+    if (own < known.size()) result[i] = known[own];
+  }
+  return result;
+}
+
+Metadata metadata_of(const Model& model, const Signature& entry) {
+  Metadata metadata;
+  try {
+    if (entry.subgraph == 0) metadata = model.metadata();
+  } catch (const Error& error) {
+    note(fmt::format("ignoring {}", error.what()));
+  }
+  metadata.inputs = reordered(metadata.inputs, model.inputs(), entry.inputs);
+  metadata.outputs = reordered(metadata.outputs, model.outputs(), entry.outputs);
+  return metadata;
+}
+
 }  // namespace
 
 Subject::Subject(const CommonArguments& common)
-    : model(Model::load_with(common.model, common.load)), options(common.options) {
+    : Subject(Model::load_with(common.model, common.load), common) {}
+
+Subject::Subject(const Model& model, const CommonArguments& common)
+    : model(model),
+      options(common.options),
+      entry(find_entry(model, common.signature)),
+      metadata(metadata_of(model, entry)),
+      detector(find_detector_outputs(model, entry)) {
   options.threads = common.threads.value_or(1);
   options.hints = parse_hints(model, common.hints);
-  try {
-    metadata = model.metadata();
-  } catch (const Error& error) {
-    note(fmt::format("ignoring {}", error.what()));
-    metadata.inputs.resize(model.inputs().size());
-    metadata.outputs.resize(model.outputs().size());
-  }
+}
+
+Session Subject::open(const Program& program) const {
+  Session session(program);
+  return entry.key.empty() ? std::move(session) : session.signature(entry.key);
 }
 
 void note_fallbacks(const Program& program) {
@@ -88,6 +117,16 @@ void note_fallbacks(const Program& program) {
 
 std::string operator_number(int subgraph, int index) {
   return subgraph == 0 ? std::to_string(index) : fmt::format("{}:{}", subgraph, index);
+}
+
+std::string operator_ranges(int subgraph, std::span<const int> indices) {
+  std::string text;
+  for (size_t first = 0, last = 0; first < indices.size(); first = ++last) {
+    while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) ++last;
+    append(text, ", ", operator_number(subgraph, indices[first]));
+    if (last > first) text += fmt::format("-{}", indices[last]);
+  }
+  return text;
 }
 
 std::string type_and_shape(const TensorInfo& tensor) {

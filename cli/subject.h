@@ -2,15 +2,23 @@
 #pragma once
 
 #include "commands.h"
+#include "veery/analysis.h"
+#include "veery/session.h"
 
 namespace veery::cli {
 
 struct Subject {
   explicit Subject(const CommonArguments& common);
+  Subject(const Model& model, const CommonArguments& common);
+
+  Session open(const Program& program) const;  // At the entry.
 
   Model model;
-  Metadata metadata;  // Blank, after a note, if it is damaged.
   Options options;
+  Signature entry;  // The one asked for, or else the main graph's, which has no key.
+  // These two go by the entry's positions. The first is blank, after a note, if it is damaged.
+  Metadata metadata;
+  std::optional<DetectorOutputs> detector;
 };
 
 // Says so, if any operator is not on the backend that was asked first.
@@ -18,6 +26,8 @@ void note_fallbacks(const Program& program);
 
 // As --hint takes it: "7", or "1:7" in subgraph 1.
 std::string operator_number(int subgraph, int index);
+// "3-7, 9", from ascending numbers.
+std::string operator_ranges(int subgraph, std::span<const int> indices);
 // "float32 [1, ?, 3]"
 std::string type_and_shape(const TensorInfo& tensor);
 

@@ -14,11 +14,14 @@
 #pragma GCC visibility push(default)
 namespace veery {
 
-// One tensor for each of the model's inputs. Where the functions below get none, they use these:
-// fixed noise, and zeros for wide integers, which are mostly indices.
-std::vector<Tensor> noise_inputs(const Model& model);
+// The signature with that key; for an empty key, the main graph.
+Signature find_entry(const Model& model, std::string_view key);
 
-// The main graph's outputs, by position, that come from a TFLite_Detection_PostProcess.
+// Where the functions below get no inputs, they use these: fixed noise, and zeros for wide
+// integers, which are mostly indices.
+std::vector<Tensor> noise_inputs(std::span<const TensorInfo> inputs);
+
+// An entry's outputs, by position, that come from a TFLite_Detection_PostProcess.
 struct DetectorOutputs {
   size_t boxes = 0;  // Top, left, bottom and right, from 0 to 1.
   size_t classes = 0;
@@ -26,7 +29,7 @@ struct DetectorOutputs {
   size_t count = 0;
   int class_count = 0;
 };
-std::optional<DetectorOutputs> find_detector_outputs(const Model& model);
+std::optional<DetectorOutputs> find_detector_outputs(const Model& model, const Signature& entry);
 
 // ---- inspect: needs no backend, so it works on a model that cannot run.
 
@@ -59,7 +62,7 @@ struct Explanation {
   std::vector<StepProfile> steps;  // In running order, with each copy and import.
 };
 Explanation explain(const Model& model, const Options& options = {},
-                    std::span<const Tensor> inputs = {});
+                    std::span<const Tensor> inputs = {}, std::string_view signature = {});
 
 // ---- profile
 
@@ -76,7 +79,8 @@ struct Profile {
   double integer_peak = 0;
 };
 Profile profile(const Model& model, const Options& options = {},
-                std::span<const Tensor> inputs = {}, double seconds = 1);
+                std::span<const Tensor> inputs = {}, double seconds = 1,
+                std::string_view signature = {});
 
 std::string to_trace(const Profile& profile);  // For Perfetto, in Chrome's JSON format.
 std::string to_html(const Profile& profile, std::string_view title);  // One self-contained page.
@@ -93,7 +97,7 @@ struct Comparison {
     double largest_difference = 0;
     std::optional<double> largest_steps{};  // The same in quantization steps.
   };
-  std::vector<Layer> layers;  // The main graph's computed tensors, in running order.
+  std::vector<Layer> layers;  // The entry's computed tensors, in running order.
   int unmatched = 0;          // Computed tensors that the other side lacks.
   double tolerance = 0;
   std::optional<size_t> first_departure{};  // The first layer whose error is over the tolerance.
@@ -102,11 +106,13 @@ struct Comparison {
 // The same model under other options, such as another backend. The default tolerance is 1e-4, or
 // 0.03 for a model that computes with quantized numbers.
 Comparison compare(const Model& model, const Options& options, std::span<const Tensor> inputs,
-                   const Options& other, std::optional<double> tolerance = {});
+                   const Options& other, std::optional<double> tolerance = {},
+                   std::string_view signature = {});
 // Another version of the model, such as its float one. Tensors are matched by name, or else by
 // their operator, shape and order. The default tolerance is 0.1 if only one is quantized.
 Comparison compare(const Model& model, const Options& options, std::span<const Tensor> inputs,
-                   const Model& other, std::optional<double> tolerance = {});
+                   const Model& other, std::optional<double> tolerance = {},
+                   std::string_view signature = {});
 // The stored values of the model's own tensors, by index, from another runtime. They include the
 // inputs.
 Comparison compare(const Model& model, const Options& options, const std::map<int, Tensor>& saved,

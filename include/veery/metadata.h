@@ -22,8 +22,6 @@ struct TensorMetadata {
   int sample_rate = 0;  // Of sound, in hertz.
   int channels = 0;     // Of sound.
   std::vector<std::string> labels{};
-  // Labels name the positions along the tensor's axis of classes, or else the values in it.
-  bool labels_name_values = false;
 };
 
 struct Metadata {

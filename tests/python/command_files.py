@@ -2,8 +2,10 @@
 
 import ctypes
 import io
+import struct
 import wave
 import zipfile
+import zlib
 
 import flatbuffers
 import numpy as np
@@ -27,6 +29,17 @@ def encoded(pixels, kind="PNG", **options):
     image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
     image.save(file, kind, **options)
     return file.getvalue()
+
+
+def png(width, height, rows, interlaced=False, **later_chunks):
+    """RGB, from its filtered rows, in the ways that Pillow does not write."""
+    header = struct.pack(">2I5B", width, height, 8, 2, 0, 0, interlaced)
+    file = b"\x89PNG\r\n\x1a\n"
+    chunks = {"IHDR": header, "IDAT": zlib.compress(rows, 1), **later_chunks, "IEND": b""}
+    for name, content in chunks.items():
+        body = name.encode() + content
+        file += struct.pack(">I", len(content)) + body + struct.pack(">I", zlib.crc32(body))
+    return file
 
 
 def wav(samples, rate):
@@ -66,7 +79,7 @@ def _list_of(builder, table):
     return builder.EndVector()
 
 
-def _metadata_table(name, mean, deviation, rate):
+def metadata_table(name, mean, deviation, rate):
     b = flatbuffers.Builder()
     source = {0: b.CreateString("picture")}
     if mean:
@@ -87,7 +100,7 @@ def with_metadata(model, labels=None, name="Demo", mean=(), deviation=(), rate=0
     """For a model with one input and one output. `table` replaces all but the labels."""
     unpacked = flatbuffer.unpack(model)
     unpacked.metadata = [schema.MetadataT("TFLITE_METADATA", len(unpacked.buffers))]
-    table = table or _metadata_table(name, mean, deviation, rate)
+    table = table or metadata_table(name, mean, deviation, rate)
     unpacked.buffers.append(schema.BufferT(data=np.frombuffer(table, np.uint8)))
     file = io.BytesIO(flatbuffer.pack(unpacked))
     if labels is not None:

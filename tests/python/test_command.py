@@ -43,7 +43,7 @@ def test_strings(through):
     assert through(identity([2], "string"), npy([b"a", b"bcd"]))[0].tolist() == [b"a", b"bcd"]
 
 
-@pytest.mark.parametrize("kind", ["PNG", "BMP", "PPM"])
+@pytest.mark.parametrize("kind", ["PNG", "BMP", "GIF"])
 def test_an_image_of_the_right_size_is_unchanged(through, kind):
     assert_array_equal(
         through(identity([1, 5, 7, 3], "uint8"), encoded(PIXELS, kind))[0][0], PIXELS
@@ -143,10 +143,9 @@ def test_unsupported_operators_are_listed_at_once(command, save):
         (npy(PIXELS)[:20], "truncated"),
         (npy(PIXELS), "[1, 48, 48, 3], not [5, 7, 3]"),
         (npy(SCORES), "takes uint8, not float32"),
-        (b"P6 20000 20000 255 ", "over the limit"),
         *(
             (encoded(PIXELS.repeat(9, 0), kind)[:-40], "truncated")
-            for kind in ("PNG", "BMP", "JPEG")
+            for kind in ("PNG", "BMP", "JPEG", "WEBP")
         ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -165,12 +164,40 @@ def test_bad_inputs(command, save, content, cause):
         (["run", DEMO, DEMO.parent, "--output", "out.npz"], ".jsonl"),
         (["run", DEMO, STAR, STAR], "got 2 input files"),
         (["run", DEMO, "--threads", 0], "--threads"),
+        (["run", DEMO, "--hop", "nan"], "not a number"),
         (["run", "--backend", "abacus,cpu", DEMO], "abacus"),
         (["run", DEMO, "--output", "out.png"], ".npz"),
     ],
 )
 def test_bad_arguments(command, arguments, cause):
     assert cause in command.error(*arguments)
+
+
+def test_rounded_zeros_are_no_runners_up(command, save):
+    quantization = schema.QuantizationParametersT(scale=[1 / 256], zeroPoint=[0])
+    model = save("m.tflite", identity([1, 4], "uint8", quantization=quantization))
+    line = ["run", model, save("in.npy", npy(np.uint8([0, 64, 0, 192])))]
+    assert command(*line).stdout.splitlines()[1:] == ["   0.7500  index 3", "   0.2500  index 1"]
+    assert command(*line, "--top", 3).stdout.endswith("0.0000  index 0\n")
+
+
+def test_text_is_not_taken_for_tokens(command, save):
+    model = save("m.tflite", identity([1, 9], "int32"))
+    assert "text must come as a .npy file" in command.error("run", model, "a good film")
+
+
+def test_a_signature(command, save):
+    model, vector = save("m.tflite", tiny_models.two_signatures()), npy(np.float32([-1, 2, -3]))
+    line = [model, "b=-5", f"a={save('a.npy', vector)}", "c=-7", "--signature", "spread"]
+    found = json.loads(command("run", *line, "--json").stdout)["outputs"]
+    assert {o["name"]: o["values"] for o in found} == {"x": [1, 2, 3], "y": [5, 5], "z": [7]}
+    steps = json.loads(command("profile", *line, "--seconds", 0, "--json").stdout)["steps"]
+    assert {step["subgraph"] for step in steps} == {1}
+    for other in ("reference", model):
+        found = json.loads(command("compare", *line, "--against", other, "--json").stdout)
+        assert [layer["name"] for layer in found["layers"]] == ["ABS"] * 3
+    assert "the model has 2 signatures (--signature)" in command("run", model).stderr
+    assert "'scale', 'spread'" in command.error("run", model, "--signature", "none")
 
 
 def test_bench_reports_latency_and_memory(command):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import struct
 import zipfile
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image, ImageOps
 
 import tiny_models
 from bench import data
-from command_files import PIXELS, SCORES, encoded, npy, wav, with_metadata, write_sound
+from command_files import PIXELS, SCORES, encoded, npy, png, wav, with_metadata, write_sound
 from tiny_models import identity
 
 ANY_SIZE = identity([1, -1, -1, 3], "uint8")
@@ -59,16 +60,44 @@ def test_16_bit_png(tensor_from):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_exif_turns_a_photo_upright(tensor_from, orientation):
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_exif_turns_a_photo_upright(tensor_from, kind, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    content = encoded(GRADIENT, "JPEG", exif=exif)
+    content = encoded(GRADIENT, kind, exif=exif)
     assert_allclose(tensor_from(ANY_SIZE, content)[0][0], pillow(content), atol=1)
 
 
-@pytest.mark.parametrize("size", [(800, 600), pytest.param((8160, 6120), marks=pytest.mark.slow)])
-def test_a_large_photo_shrinks_to_the_same_picture(tensor_from, size):
-    content = encoded(Image.fromarray(GRADIENT).resize(size, Image.Resampling.BILINEAR), "JPEG")
+def test_an_interlaced_png_with_exif_after_its_pixels(tensor_from):
+    passes = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4), (2, 4, 0, 2), (0, 2, 1, 2)]
+    rows = [row for y, dy, x, dx in [*passes, (1, 2, 0, 1)] for row in GRADIENT[y::dy, x::dx]]
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    data = b"".join(b"\0" + row.tobytes() for row in rows)
+    content = png(40, 30, data, interlaced=True, eXIf=exif.tobytes()[6:])
+    assert_array_equal(tensor_from(ANY_SIZE, content)[0][0], GRADIENT[::-1, ::-1])
+
+
+def test_alpha_and_grey(tensor_from):
+    rgba = np.dstack([GRADIENT, GRADIENT[..., 0] + 1])
+    for content in (encoded(rgba), encoded(rgba, "WEBP", lossless=True)):
+        assert_array_equal(tensor_from(identity([1, -1, -1, 4], "uint8"), content)[0][0], rgba)
+        grey, notes = tensor_from(identity([1, -1, -1, 1], "uint8"), content)
+        assert_allclose(grey[0, ..., 0], Image.fromarray(GRADIENT).convert("L"), atol=1)
+        assert "without its alpha" in notes
+
+
+def test_a_changed_byte_in_a_png_is_noticed(command, save):
+    content = bytearray(encoded(PIXELS, compress_level=0))
+    content[-40] ^= 1
+    assert "damaged" in command.error("run", save("m.tflite", ANY_SIZE), save("in.png", content))
+
+
+@pytest.mark.parametrize("size", [(803, 601), pytest.param((8160, 6120), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "WEBP"])
+def test_a_large_photo_shrinks_to_the_same_picture(tensor_from, kind, size):
+    large = Image.fromarray(GRADIENT).resize(size, Image.Resampling.BILINEAR)
+    content = encoded(large, kind, quality=95, compress_level=1, method=0)
     result, notes = tensor_from(identity([1, 30, 40, 3], "uint8"), content)
     assert_allclose(result[0], GRADIENT, atol=4)
     assert "{}x{} fitted to 40x30".format(*size) in notes
@@ -171,6 +200,33 @@ def test_compressed_sound(tensor_from, tmp_path, kind, error):
     write_sound(tmp_path / "tone", tone(16000), 16000, kind)
     result, _ = tensor_from(identity([-1]), tmp_path / "tone")
     assert_allclose(result[0, 500:3500], tone(16000)[500:3500], atol=error)
+
+
+@pytest.mark.parametrize("lengths", [(0, 0), (36, 0), (2**32 - 1,) * 2, (0x7FFFF024, 0x7FFFF000)])
+def test_a_wav_that_was_written_to_a_pipe(tensor_from, lengths):
+    content = bytearray(wav(tone(16000), 16000))
+    content[4:8], content[40:44] = (struct.pack("<I", length) for length in lengths)
+    result, notes = tensor_from(identity([-1]), bytes(content))
+    assert_allclose(result[0], tone(16000), atol=1e-4)
+    assert "shorter" not in notes
+
+
+def test_a_wav_that_was_cut_short_says_so(command, tensor_from, save, tmp_path):
+    whole = wav(tone(16000), 16000)
+    assert "shorter" not in tensor_from(identity([-1]), whole)[1]
+    result, notes = tensor_from(identity([-1]), whole[:-2])
+    assert result.shape == (1, 3999) and "is shorter than its header states" in notes
+    (tmp_path / "in").mkdir()
+    save("in/a.wav", whole)
+    save("in/b.wav", whole[:1000])
+    notes = command("run", tmp_path / "m.tflite", tmp_path / "in", "--threads", 1).stderr
+    assert "b.wav is shorter" in notes
+
+
+def test_a_hop_longer_than_the_window(tensor_from):
+    samples = np.linspace(0, 1, 20_000)
+    result, _ = tensor_from(identity([100]), wav(samples, 16000), "--hop", 0.5625)
+    assert_allclose(result, [samples[i : i + 100] for i in (0, 9000, 18000)], atol=1e-4)
 
 
 def test_bad_sound(command, save):

@@ -120,6 +120,16 @@ def test_an_unrelated_file_is_left_as_it_is(job, content):
     assert job.results.read_bytes() == content
 
 
+def test_results_that_an_editor_saved(job):
+    job.command(*job.arguments)
+    whole = job.results.read_bytes()
+    job.results.write_bytes(whole.replace(b"\n", b"\r"))
+    assert "left as it is" in job.command.error(*job.arguments)
+    assert len(job.results.read_bytes()) == len(whole)
+    job.results.write_bytes(whole.replace(b"\n", b"\r\n") + b"\r\n")
+    assert "40 of 40 files are done already" in job.command(*job.arguments).stderr
+
+
 def test_two_runs_do_not_share_a_file(job):
     with job.results.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

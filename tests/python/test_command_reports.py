@@ -1,5 +1,6 @@
 """inspect, explain, profile, compare and devices, and the options that place operators."""
 
+import itertools
 import json
 import os
 import pty
@@ -156,6 +157,9 @@ def test_profile_and_trace(command, tmp_path):
     events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
     durations = [event["dur"] for event in events if event["ph"] == "X"]
     assert durations == pytest.approx([step["seconds"] * 1e6 for step in steps], abs=1e-3)
+    # Perfetto's importer cuts each time to nanoseconds, and then no two steps may overlap.
+    spans = [(int(e["ts"] * 1000), int(e["dur"] * 1000)) for e in events if e["ph"] == "X"]
+    assert all(sum(first) < second[0] for first, second in itertools.pairwise(spans))
     rows = command("profile", DEMO, "--seconds", 0, "--backend", "reference").stdout.splitlines()
     times = [float(row.split()[0]) for row in rows[1 : rows.index("")]]
     assert len(times) > 3 and times == sorted(times, reverse=True)

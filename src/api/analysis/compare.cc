@@ -14,18 +14,18 @@ constexpr double kFloatTolerance = 1e-4;
 constexpr double kQuantizedTolerance = 0.03;
 constexpr double kQuantizingTolerance = 0.1;
 
-// A tensor of the main graph that an operator computes from the model's inputs or state.
+// A tensor that an operator computes from an entry's inputs or state.
 struct Computed {
   int operator_index = 0;
   std::string operator_name;
   TensorInfo tensor;
 };
 
-std::vector<Computed> computed_tensors(const Model& model) {
-  const std::vector<TensorInfo> tensors = model.tensors();
-  const std::vector<OperatorInfo> operators = model.operators();
+std::vector<Computed> computed_tensors(const Model& model, const Signature& entry) {
+  const std::vector<TensorInfo> tensors = model.tensors(entry.subgraph);
+  const std::vector<OperatorInfo> operators = model.operators(entry.subgraph);
   std::vector<bool> varies(tensors.size());
-  for (const TensorInfo& input : model.inputs()) varies[input.index] = true;
+  for (const TensorInfo& input : entry.inputs) varies[input.index] = true;
   std::vector<Computed> result;
   for (int index = 0; index < std::ssize(operators); ++index) {
     const OperatorInfo& info = operators[index];
@@ -54,9 +54,11 @@ double tolerance_for(const Model& model) {
 // a second run, as the caller's options have it.
 class Recording {
  public:
-  Recording(const Model& model, Options options, std::span<const Tensor> inputs)
-      : usual_(session_with_inputs(Program(model, options), inputs)),
-        keeping_(session_with_inputs(Program(model, keeping_all(options)), inputs)) {
+  Recording(const Model& model, Options options, std::span<const Tensor> inputs,
+            std::string_view signature)
+      : computed(computed_tensors(model, find_entry(model, signature))),
+        usual_(session_with_inputs(Program(model, options), inputs, signature)),
+        keeping_(session_with_inputs(Program(model, keeping_all(options)), inputs, signature)) {
     usual_.run();
     keeping_.run();
   }
@@ -65,6 +67,9 @@ class Recording {
     const bool is_output = std::ranges::count(usual_.outputs(), index, &TensorInfo::index) > 0;
     return (is_output ? usual_ : keeping_).tensor(index);
   }
+  const std::vector<TensorInfo>& outputs() const { return usual_.outputs(); }
+
+  const std::vector<Computed> computed;
 
  private:
   static Options& keeping_all(Options& options) {
@@ -110,11 +115,10 @@ Comparison::Layer measure(const Computed& computed, const TensorView& ours,
 
 using Counterpart = std::function<std::optional<TensorView>(const Computed&)>;
 
-Comparison follow(const Model& model, Recording& ours, const Counterpart& theirs,
-                  double tolerance) {
+Comparison follow(Recording& ours, const Counterpart& theirs, double tolerance) {
   if (!(tolerance >= 0)) fail(ErrorKind::invalid_argument, "the tolerance must not be negative");
   Comparison report{.tolerance = tolerance};
-  for (const Computed& computed : computed_tensors(model)) {
+  for (const Computed& computed : ours.computed) {
     const std::optional<TensorView> other = theirs(computed);
     if (!other) {
       ++report.unmatched;
@@ -133,21 +137,18 @@ Comparison follow(const Model& model, Recording& ours, const Counterpart& theirs
 
 // Our tensors' indices to theirs. Converters rename tensors but keep the operators' order, so a
 // key that both models have equally often pairs its tensors in order.
-std::map<int, int> match_tensors(const Model& model, Recording& ours, const Model& other,
-                                 Recording& theirs) {
-  const std::vector<Computed> our_tensors = computed_tensors(model);
-  const std::vector<Computed> their_tensors = computed_tensors(other);
+std::map<int, int> match_tensors(Recording& ours, Recording& theirs) {
   std::map<int, int> matches;
   const auto match_by = [&](const std::function<std::string(const Computed&)>& key_of) {
     std::map<std::pair<std::string, std::string>, std::array<std::vector<int>, 2>> groups;
-    const auto add = [&](int side, std::span<const Computed> tensors, Recording& recording) {
-      for (const Computed& computed : tensors) {
+    const auto add = [&](int side, Recording& recording) {
+      for (const Computed& computed : recording.computed) {
         const int index = computed.tensor.index;
         groups[{key_of(computed), to_string(recording.tensor(index).shape)}][side].push_back(index);
       }
     };
-    add(0, our_tensors, ours);
-    add(1, their_tensors, theirs);
+    add(0, ours);
+    add(1, theirs);
     for (const auto& [key, sides] : groups) {
       if (key.first.empty() || sides[0].size() != sides[1].size()) continue;
       for (size_t i = 0; i < sides[0].size(); ++i) matches.emplace(sides[0][i], sides[1][i]);
@@ -157,21 +158,21 @@ std::map<int, int> match_tensors(const Model& model, Recording& ours, const Mode
     return computed.tensor.name.empty() ? "" : computed.operator_name + " " + computed.tensor.name;
   });
   match_by([](const Computed& computed) { return computed.operator_name; });
-  if (model.outputs().size() == 1 && other.outputs().size() == 1) {
-    matches.emplace(model.outputs()[0].index, other.outputs()[0].index);
+  if (ours.outputs().size() == 1 && theirs.outputs().size() == 1) {
+    matches.emplace(ours.outputs()[0].index, theirs.outputs()[0].index);
   }
   return matches;
 }
 
-std::vector<Tensor> same_real_values(std::span<const Tensor> inputs, const Model& other) {
-  if (inputs.size() != other.inputs().size()) {
+std::vector<Tensor> same_real_values(std::span<const Tensor> inputs, const Signature& other) {
+  if (inputs.size() != other.inputs.size()) {
     fail(ErrorKind::invalid_argument, "the model has {} inputs, and the other one {}",
-         inputs.size(), other.inputs().size());
+         inputs.size(), other.inputs.size());
   }
   std::vector<Tensor> result;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorView& given = inputs[i].view();
-    const TensorInfo& wanted = other.inputs()[i];
+    const TensorInfo& wanted = other.inputs[i];
     const auto allows = [](int64_t stated, int64_t size) { return stated < 0 || stated == size; };
     if (!std::ranges::equal(wanted.shape_signature, given.shape, allows)) {
       fail(ErrorKind::invalid_argument, "input {} has the shape {}, and the other model's {}", i,
@@ -200,35 +201,38 @@ void require_first_backend_used(const Model& model, const Options& options) {
 }  // namespace
 
 Comparison compare(const Model& model, const Options& options, std::span<const Tensor> inputs,
-                   const Options& other, std::optional<double> tolerance) {
+                   const Options& other, std::optional<double> tolerance,
+                   std::string_view signature) {
   require_first_backend_used(model, other);
-  Recording ours(model, options, inputs);
-  Recording theirs(model, other, inputs);
+  Recording ours(model, options, inputs, signature);
+  Recording theirs(model, other, inputs, signature);
   const auto counterpart = [&](const Computed& one) { return theirs.tensor(one.tensor.index); };
-  return follow(model, ours, counterpart, tolerance.value_or(tolerance_for(model)));
+  return follow(ours, counterpart, tolerance.value_or(tolerance_for(model)));
 }
 
 Comparison compare(const Model& model, const Options& options, std::span<const Tensor> inputs,
-                   const Model& other, std::optional<double> tolerance) {
+                   const Model& other, std::optional<double> tolerance,
+                   std::string_view signature) {
   std::vector<Tensor> given(inputs.begin(), inputs.end());
-  if (given.empty()) given = noise_inputs(model);
-  Recording ours(model, options, given);
+  const Signature entry = find_entry(model, signature);
+  if (given.empty()) given = noise_inputs(entry.inputs);
+  Recording ours(model, options, given, signature);
   // A caller's tensor need not carry the input's scale, and hints are for one model's operators.
   for (size_t i = 0; i < given.size(); ++i) {
     const TensorView& view = given[i].view();
-    given[i] = Tensor(TensorView{&model.inputs()[i].type, view.shape, view.data});
+    given[i] = Tensor(TensorView{&entry.inputs[i].type, view.shape, view.data});
   }
   Options plain = options;
   plain.hints.clear();
-  Recording theirs(other, plain, same_real_values(given, other));
-  const std::map<int, int> matches = match_tensors(model, ours, other, theirs);
+  Recording theirs(other, plain, same_real_values(given, find_entry(other, signature)), signature);
+  const std::map<int, int> matches = match_tensors(ours, theirs);
   const auto counterpart = [&](const Computed& one) -> std::optional<TensorView> {
     const auto found = matches.find(one.tensor.index);
     if (found == matches.end()) return std::nullopt;
     return theirs.tensor(found->second);
   };
   const bool alike = is_quantized(model) == is_quantized(other);
-  return follow(model, ours, counterpart,
+  return follow(ours, counterpart,
                 tolerance.value_or(alike ? tolerance_for(model) : kQuantizingTolerance));
 }
 
@@ -254,9 +258,9 @@ Comparison compare(const Model& model, const Options& options, const std::map<in
     }
     inputs.emplace_back(*view);
   }
-  Recording ours(model, options, inputs);
+  Recording ours(model, options, inputs, "");
   const auto counterpart = [&](const Computed& one) { return saved_view(one.tensor); };
-  return follow(model, ours, counterpart, tolerance.value_or(tolerance_for(model)));
+  return follow(ours, counterpart, tolerance.value_or(tolerance_for(model)));
 }
 
 }  // namespace veery

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "api/analysis/shapes.h"
-#include "ops/detection.h"
 #include "ops/multiply_adds.h"
 #include "ops/stand_in.h"
 #include "veery/analysis.h"
@@ -116,29 +115,6 @@ Inspection inspect(const Model& model) {
   });
   report.weight_bytes = count_weights(module_of(model));
   return report;
-}
-
-std::optional<DetectorOutputs> find_detector_outputs(const Model& model) {
-  const Graph& graph = module_of(model).graphs[0];
-  const auto node = std::ranges::find_if(graph.nodes, [](const Node& candidate) {
-    return candidate.op.as<ops::DetectionPostProcess>() != nullptr;
-  });
-  if (node == graph.nodes.end()) return std::nullopt;
-  // A converter may put a change of type between the operator and the model's outputs.
-  std::vector<ValueId> results = node->outputs;
-  for (const OperatorInfo& info : model.operators()) {
-    if (info.inputs.size() != 1 || info.outputs.size() != 1) continue;
-    if (info.name != "QUANTIZE" && info.name != "DEQUANTIZE" && info.name != "CAST") continue;
-    std::ranges::replace(results, info.inputs[0], info.outputs[0]);
-  }
-  std::vector<size_t> positions;
-  for (const ValueId id : results) {
-    const auto found = std::ranges::find(graph.outputs, id);
-    if (found != graph.outputs.end()) positions.push_back(found - graph.outputs.begin());
-  }
-  if (positions.size() != 4) return std::nullopt;
-  return DetectorOutputs{positions[0], positions[1], positions[2], positions[3],
-                         node->op.as<ops::DetectionPostProcess>()->classes};
 }
 
 }  // namespace veery

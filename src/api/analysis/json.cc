@@ -192,17 +192,20 @@ std::string to_trace(const Profile& profile) {
     };
     if (is_new) add("M", "thread_name", {{"name", step.backend}});
     add("C", "memory", {{"bytes", step.live_bytes}});
-    add("X", step.operators.empty() ? step.kernel : step.operators[0],
+    std::string name = step.operators.empty() ? step.kernel : step.operators[0];
+    if (step.operators.size() > 1)
+      name += " and " + std::to_string(step.operators.size() - 1) + " more";
+    add("X", name,
         {{"kernel", step.kernel},
          {"operators", step.operators},
          {"outputs", outputs[i]},
          {"multiply_adds", step.multiply_adds}});
-    // Whole nanoseconds, which is what Perfetto keeps, so that rounding makes no two overlap.
-    const double end = std::round((now + step.seconds * 1e6) * 1e3) / 1e3;
-    events.back()["dur"] = end - now;
-    now = end;
+    events.back()["dur"] = step.seconds * 1e6;
+    // Perfetto cuts times to whole nanoseconds, and drops a step that then overlaps the last.
+    constexpr double kGap = 2e-3;
+    now += step.seconds * 1e6 + kGap;
   }
-  return dump({{"displayTimeUnit", "ns"}, {"traceEvents", events}});
+  return dump({{"traceEvents", events}});
 }
 
 std::string to_html(const Profile& profile, std::string_view title) {

@@ -2,8 +2,8 @@
 #include <chrono>
 
 #include "api/analysis/trial.h"
+#include "backends/cpu/peak.h"
 #include "backends/cpu/tiers.h"
-#include "graph/fail.h"
 #include "graph/graph.h"
 #include "ops/product.h"
 #include "veery/analysis.h"
@@ -14,6 +14,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMaxRuns = 1000;
+constexpr double kPeakSeconds = 0.03;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -48,17 +49,6 @@ bool same_steps(std::span<const StepProfile> first, std::span<const StepProfile>
   });
 }
 
-// The best of many short tries, as noise only ever slows one down.
-double peak_rate(const cpu::KernelTable& kernels, int dot) {
-  double best = 0;
-  for (const auto start = Clock::now(); seconds_since(start) < 0.03;) {
-    const auto before = Clock::now();
-    const auto done = static_cast<double>(kernels.spin[dot](20'000));
-    best = std::max(best, done / seconds_since(before));
-  }
-  return best;
-}
-
 // By subgraph and operator: whether it has a product whose weights are quantized.
 std::vector<std::vector<bool>> integer_products(const Module& module) {
   std::vector<std::vector<bool>> result;
@@ -76,8 +66,8 @@ std::vector<std::vector<bool>> integer_products(const Module& module) {
 
 void add_shares_of_peak(Profile& report) {
   if (const cpu::Tier* tier = cpu::chosen_tier()) {
-    report.float_peak = peak_rate(tier->kernels, cpu::kFloatDot);
-    report.integer_peak = peak_rate(tier->kernels, tier->kernels.best_dot);
+    report.float_peak = cpu::peak(tier->kernels, false, kPeakSeconds);
+    report.integer_peak = cpu::peak(tier->kernels, true, kPeakSeconds);
   }
   const auto integer = integer_products(module_of(report.model));
   const int cores = std::min(report.threads, usable_cores());
@@ -96,15 +86,16 @@ void add_shares_of_peak(Profile& report) {
 
 }  // namespace
 
-Explanation explain(const Model& model, const Options& options, std::span<const Tensor> inputs) {
+Explanation explain(const Model& model, const Options& options, std::span<const Tensor> inputs,
+                    std::string_view signature) {
   const Program program(model, options);
-  return tie_to_operators(program, session_with_inputs(program, inputs).profile());
+  return tie_to_operators(program, session_with_inputs(program, inputs, signature).profile());
 }
 
 Profile profile(const Model& model, const Options& options, std::span<const Tensor> inputs,
-                double seconds) {
+                double seconds, std::string_view signature) {
   const Program program(model, options);
-  Session session = session_with_inputs(program, inputs);
+  Session session = session_with_inputs(program, inputs, signature);
   session.run();  // It plans, and touches the memory for the first time.
 
   const auto start = Clock::now();

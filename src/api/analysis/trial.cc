@@ -8,10 +8,10 @@
 
 namespace veery {
 
-std::vector<Tensor> noise_inputs(const Model& model) {
+std::vector<Tensor> noise_inputs(std::span<const TensorInfo> wanted) {
   std::mt19937 random;
   std::vector<Tensor> inputs;
-  for (const TensorInfo& info : model.inputs()) {
+  for (const TensorInfo& info : wanted) {
     const TensorView& input = inputs.emplace_back(info.type, info.shape).view();
     if (input.dtype() == DType::int8 || input.dtype() == DType::uint8) {
       std::ranges::generate(input.as<uint8_t>(), [&] { return static_cast<uint8_t>(random()); });
@@ -25,10 +25,12 @@ std::vector<Tensor> noise_inputs(const Model& model) {
   return inputs;
 }
 
-Session session_with_inputs(const Program& program, std::span<const Tensor> inputs) {
+Session session_with_inputs(const Program& program, std::span<const Tensor> inputs,
+                            std::string_view signature) {
   Session session(program);
+  if (!signature.empty()) session = session.signature(signature);
   const std::vector<Tensor> noise =
-      inputs.empty() ? noise_inputs(program.model()) : std::vector<Tensor>();
+      inputs.empty() ? noise_inputs(session.inputs()) : std::vector<Tensor>();
   if (inputs.empty()) inputs = noise;
   if (inputs.size() != session.inputs().size()) {
     fail(ErrorKind::invalid_argument, "got {} inputs, but the model takes {}", inputs.size(),

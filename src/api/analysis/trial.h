@@ -8,6 +8,7 @@
 namespace veery {
 
 // With no inputs, it gets noise.
-Session session_with_inputs(const Program& program, std::span<const Tensor> inputs);
+Session session_with_inputs(const Program& program, std::span<const Tensor> inputs,
+                            std::string_view signature);
 
 }  // namespace veery

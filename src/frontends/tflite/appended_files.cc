@@ -20,6 +20,7 @@ struct AppendedFiles::Stream {
   ConstantReader reader;
   uint64_t size;
   uint64_t position = 0;
+  uint64_t bytes_read = 0;
   std::exception_ptr failure{};  // It must not pass through C.
 
   static Stream& of(void* opaque) { return *static_cast<Stream*>(opaque); }
@@ -33,6 +34,7 @@ struct AppendedFiles::Stream {
       return 0;
     }
     position += count;
+    bytes_read += count;
     return count;
   }
 
@@ -46,7 +48,8 @@ struct AppendedFiles::Stream {
 };
 
 AppendedFiles::AppendedFiles(const Constant& model)
-    : stream_(std::make_unique<Stream>(Stream{ConstantReader(model), model.size()})) {
+    : stream_(std::make_unique<Stream>(Stream{ConstantReader(model), model.size()})),
+      archive_(nullptr, unzClose) {
   zlib_filefunc64_def functions{
       .zopen64_file = [](void* opaque, const void*, int) { return opaque; },
       .zread_file = [](void* opaque, void*, void* to,
@@ -57,39 +60,47 @@ AppendedFiles::AppendedFiles(const Constant& model)
       .zclose_file = [](void*, void*) { return 0; },
       .zerror_file = [](void*, void*) { return 1; },  // Asked only after a short read.
       .opaque = stream_.get()};
-  archive_ = unzOpen2_64("", &functions);
-  if (archive_ == nullptr && stream_->failure) std::rethrow_exception(stream_->failure);
+  archive_.reset(unzOpen2_64("", &functions));
+  if (stream_->failure) std::rethrow_exception(stream_->failure);
+  if (archive_) read_directory();
 }
 
-AppendedFiles::~AppendedFiles() { unzClose(archive_); }
+AppendedFiles::~AppendedFiles() = default;
 
-std::vector<std::string> AppendedFiles::names() {
-  std::vector<std::string> names;
+void AppendedFiles::read_directory() {
+  void* archive = archive_.get();
   unz_global_info64 all{};
-  unzGetGlobalInfo64(archive_, &all);
-  while (names.size() < all.number_entry) {
-    check((names.empty() ? unzGoToFirstFile(archive_) : unzGoToNextFile(archive_)) == UNZ_OK);
+  unzGetGlobalInfo64(archive, &all);
+  for (uint64_t entry = 0; entry < all.number_entry; ++entry) {
+    check((entry == 0 ? unzGoToFirstFile(archive) : unzGoToNextFile(archive)) == UNZ_OK);
     std::array<char, 256> name{};
-    unzGetCurrentFileInfo64(archive_, nullptr, name.data(), name.size() - 1, nullptr, 0, nullptr,
-                            0);
-    names.emplace_back(name.data());
+    unzGetCurrentFileInfo64(archive, nullptr, name.data(), name.size() - 1, nullptr, 0, nullptr, 0);
+    entries_.emplace(name.data(), unzGetOffset64(archive));
   }
-  std::ranges::sort(names);
+}
+
+std::vector<std::string> AppendedFiles::names() const {
+  std::vector<std::string> names;
+  for (const auto& entry : entries_) names.push_back(entry.first);
   return names;
 }
 
+uint64_t AppendedFiles::bytes_read() const { return stream_->bytes_read; }
+
 std::string AppendedFiles::read(const std::string& name, size_t most_bytes) {
-  if (unzLocateFile(archive_, name.c_str(), 1) != UNZ_OK) return {};
-  check(unzOpenCurrentFile(archive_) == UNZ_OK);
+  const auto entry = entries_.find(name);
+  if (entry == entries_.end()) return {};
+  void* archive = archive_.get();
+  check(unzSetOffset64(archive, entry->second) == UNZ_OK && unzOpenCurrentFile(archive) == UNZ_OK);
   std::string content;
   std::array<char, 1 << 14> part;
   for (int count = 1; count > 0; content.append(part.data(), count)) {
-    count = unzReadCurrentFile(archive_, part.data(), part.size());
+    count = unzReadCurrentFile(archive, part.data(), part.size());
     check(count >= 0);
     if (content.size() + count > most_bytes)
       fail(ErrorKind::limit, "it unpacks to more than {} bytes", most_bytes);
   }
-  check(unzCloseCurrentFile(archive_) == UNZ_OK);
+  check(unzCloseCurrentFile(archive) == UNZ_OK);
   return content;
 }
 

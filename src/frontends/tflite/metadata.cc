@@ -9,7 +9,8 @@ namespace veery::tflite {
 namespace {
 
 // Tables may share their strings and files, so a small model could otherwise ask for any amount.
-constexpr size_t kMaxUnpackedBytes = size_t{256} << 20;
+constexpr size_t kMaxUnpackedBytes = size_t{64} << 20;
+constexpr size_t kBytesToOpenFile = 4096;  // It takes as long as reading these.
 
 class Reader {
  public:
@@ -77,20 +78,24 @@ class Reader {
     }
   }
 
+  std::vector<std::string> labels_in(const std::string& name) {
+    const uint64_t read_before = files_.bytes_read();
+    const std::string lines = files_.read(name, kMaxUnpackedBytes);
+    const auto ends = [](char c) { return c == '\n' || c == '\r'; };
+    charge(kBytesToOpenFile + files_.bytes_read() - read_before);
+    charge(lines.size() + sizeof(std::string) * std::ranges::count_if(lines, ends));
+    return lines.empty() ? std::vector<std::string>() : parse_labels(lines);
+  }
+
   // Files after the first are translations.
   void read_labels(const metadata::Tensor& table, TensorMetadata& tensor) {
     for (int i = 0; i < count(table.files()); ++i) {
       const metadata::File& file = *table.files()->Get(i);
-      tensor.labels_name_values = file.kind() == metadata::FileKind::VALUE_LABELS;
-      if (!tensor.labels_name_values && file.kind() != metadata::FileKind::AXIS_LABELS) continue;
+      using enum metadata::FileKind;
+      if (file.kind() != AXIS_LABELS && file.kind() != VALUE_LABELS) continue;
       const std::string name = copy(file.name());
       in_context([&] { return name.substr(0, NAME_MAX); },
-                 [&] {
-                   const std::string lines = files_.read(name, kMaxUnpackedBytes);
-                   const auto ends = [](char c) { return c == '\n' || c == '\r'; };
-                   charge(lines.size() + sizeof(std::string) * std::ranges::count_if(lines, ends));
-                   if (!lines.empty()) tensor.labels = parse_labels(lines);
-                 });
+                 [&] { tensor.labels = labels_in(name); });
       return;
     }
   }
