@@ -80,7 +80,8 @@ void bench(const CommonArguments& common, double seconds) {
   const Subject subject(common);
   const Program program(subject.model, subject.options);
   Session session = subject.open(program);
-  Measurement measurement{.threads = subject.options.threads, .load_ms = loading.milliseconds()};
+  Measurement measurement{.threads = std::min(subject.options.threads, usable_cores()),
+                          .load_ms = loading.milliseconds()};
   Feed feed(subject, common);
   const std::vector<Tensor> inputs = feed.tensors();
   for (size_t i = 0; i < inputs.size(); ++i) session.set_input(i, inputs[i].view());

@@ -42,7 +42,9 @@ Comparison compare_as_asked(const CommonArguments& common, const CompareArgument
   }
   Feed feed(subject, common);
   const std::vector<Tensor> inputs = feed.tensors();
-  const Options other{.backends = {arguments.against}, .plugins = subject.options.plugins};
+  const Options other{.backends = {arguments.against},
+                      .plugins = subject.options.plugins,
+                      .limits = subject.options.limits};
   Comparison report;
   if (against.has_extension() || against.has_parent_path()) {
     report = compare(subject.model, subject.options, inputs, Model::load(against),

@@ -138,12 +138,14 @@ FittedImage fit_image(std::string_view encoded, const TensorInfo& input,
     return input.shape_signature[axis] < 0 && input.shape[axis] <= 1;
   };
   const Size enough = is_free(rows) || is_free(rows + 1) ? Size{INT32_MAX, INT32_MAX} : layout.size;
-  const Decoded decoded = decode_picture(
-      encoded, {.channels = layout.channels, .enough = enough, .max_pixels = common.limits.pixels});
+  const PictureRequest request{
+      .channels = layout.channels, .enough = enough, .max_pixels = common.limits.pixels};
+  const Decoded decoded = decode_picture(encoded, request);
   Shape shape = input.shape;
   if (is_free(rows)) shape[rows] = layout.size.height = decoded.original.height;
   if (is_free(rows + 1)) shape[rows + 1] = layout.size.width = decoded.original.width;
 
+  request.check(layout.size);
   const Picture picture = resized(decoded.picture, layout.size);
   const Tensor tensor(input.type, shape);
   store(picture, table_of(scaling, input.type, layout.channels), layout, tensor.view());

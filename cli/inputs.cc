@@ -72,6 +72,11 @@ std::optional<size_t> find_folder(const CommonArguments& common) {
 
 Feed::Feed(const Subject& subject, const CommonArguments& common, std::optional<size_t> folder)
     : subject_(subject), common_(common), tensors_(subject.entry.inputs.size()) {
+  for (const TensorInfo& input : subject.entry.inputs) {
+    if (TensorView{&input.type, input.shape}.byte_size() <= common.limits.bytes) continue;
+    refuse_bytes(fmt::format("input '{}', {}, is", input.name, type_and_shape(input)),
+                 common.limits.bytes);
+  }
   if (const size_t count = subject.model.signatures().size();
       count > 1 && common.signature.empty()) {
     notes.push_back(

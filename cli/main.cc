@@ -46,11 +46,23 @@ CLI::Validator within(T least, T most) {
           ""};
 }
 
-CLI::Option* add_bytes(CLI::App& command, const std::string& name, uint64_t& bytes,
+template <class Bytes>
+CLI::Option* add_bytes(CLI::App& command, const std::string& name, Bytes& bytes,
                        const std::string& help) {
   return command.add_option(name, bytes, help)
       ->transform(CLI::AsSizeValue(true).description(""))
       ->type_name("SIZE");
+}
+
+// It may be written as 1e9, or inf.
+CLI::Option* add_count(CLI::App& command, const std::string& name, std::optional<uint64_t>& count,
+                       const std::string& help) {
+  const auto set = [&count](double given) {
+    count = given < 0x1p64 ? static_cast<uint64_t>(given) : UINT64_MAX;
+  };
+  return command.add_option_function<double>(name, set, help)
+      ->check(within(0.0, HUGE_VAL))
+      ->type_name("N");
 }
 
 CLI::Option* add_range(CLI::App& command, const std::string& name, std::optional<PixelRange>& range,
@@ -122,8 +134,16 @@ void add_placement(CLI::App& command, CommonArguments& common) {
   add_plugins(command, options);
 }
 
-void add_input_limits(CLI::App& command, InputLimits& limits) {
+void add_limits(CLI::App& command, Limits& model, InputLimits& limits) {
   for (CLI::Option* option : {
+           add_bytes(command, "--max-memory", model.max_memory,
+                     "Of the model's weights and tensors (default: 4GiB and 16 times its file)"),
+           add_count(command, "--max-operations", model.max_operations,
+                     "Of one run (default: 1e12, and more for a large file)"),
+           add_count(command, "--max-loop-rounds", model.max_loop_rounds,
+                     "Of one run (default: 1e7)"),
+           add_count(command, "--max-subgraph-depth", model.max_subgraph_depth,
+                     "Of nested calls (default: 64)"),
            add_bytes(command, "--max-input-size", limits.bytes,
                      "Of an input file, and of what it unpacks to (default: 2GiB)"),
            command.add_option("--max-pixels", limits.pixels, "Of a picture")
@@ -162,7 +182,7 @@ void add_running(CLI::App& command, CommonArguments& common) {
     option->group(kInputGroup);
   }
   add_placement(command, common);
-  add_input_limits(command, common.limits);
+  add_limits(command, common.options.limits, common.limits);
 }
 
 void add_run(CLI::App& app, Arguments& all) {

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from command_files import PIXELS, encoded, npy, png, wav, with_metadata, write_sound
-from tiny_models import identity
+from tiny_models import DEMO, build, identity, tensor
 
 CAP = 100 << 20
-PICTURE_MODEL = identity([1, 8, 8, 3], "uint8")
+PICTURE_MODEL = identity([1, 4, 4, 3], "uint8")
 
 
 @pytest.fixture
@@ -110,6 +110,21 @@ def test_a_recording_that_is_too_long(command, save, capped, tmp_path):
     for frames, options in ((2**32 - 1, []), (0, ["--max-duration", 10])):  # 0 states none.
         struct.pack_into(">I", content, 22, frames)
         assert "seconds (--max" in command.error(*line, save("in", content), *options, **capped)
+
+
+@pytest.mark.parametrize("subcommand", ["run", "bench", "explain", "profile", "compare"])
+def test_a_model_that_states_a_huge_input(command, save, capped, subcommand):
+    tensors = [tensor(name, [60_000, 60_000]) for name in "xy"]
+    model = save("m.tflite", build(tensors, [("ABS", [0], [1])], [0], [1]))
+    assert "limit" in command.error(subcommand, model, **capped)
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"), [("memory", "1kB", "1GB"), ("operations", "1e3", "inf")]
+)
+def test_limits_on_the_model(command, name, low, high):
+    assert f"max_{name} = 1000" in command.error("run", DEMO, f"--max-{name}", low)
+    command("compare", DEMO, f"--max-{name}", high)
 
 
 def test_labels_that_unpack_to_too_much(command, save):

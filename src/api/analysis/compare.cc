@@ -67,6 +67,12 @@ class Recording {
     const bool is_output = std::ranges::count(usual_.outputs(), index, &TensorInfo::index) > 0;
     return (is_output ? usual_ : keeping_).tensor(index);
   }
+  // With the model's own scales, which a caller's tensors need not carry.
+  std::vector<TensorView> inputs() {
+    std::vector<TensorView> views;
+    for (size_t i = 0; i < usual_.inputs().size(); ++i) views.push_back(usual_.input(i));
+    return views;
+  }
   const std::vector<TensorInfo>& outputs() const { return usual_.outputs(); }
 
   const std::vector<Computed> computed;
@@ -164,14 +170,14 @@ std::map<int, int> match_tensors(Recording& ours, Recording& theirs) {
   return matches;
 }
 
-std::vector<Tensor> same_real_values(std::span<const Tensor> inputs, const Signature& other) {
+std::vector<Tensor> same_real_values(std::span<const TensorView> inputs, const Signature& other) {
   if (inputs.size() != other.inputs.size()) {
     fail(ErrorKind::invalid_argument, "the model has {} inputs, and the other one {}",
          inputs.size(), other.inputs.size());
   }
   std::vector<Tensor> result;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const TensorView& given = inputs[i].view();
+    const TensorView& given = inputs[i];
     const TensorInfo& wanted = other.inputs[i];
     const auto allows = [](int64_t stated, int64_t size) { return stated < 0 || stated == size; };
     if (!std::ranges::equal(wanted.shape_signature, given.shape, allows)) {
@@ -179,7 +185,7 @@ std::vector<Tensor> same_real_values(std::span<const Tensor> inputs, const Signa
            given.shape, wanted.shape);
     }
     if (*given.type == wanted.type) {
-      result.push_back(inputs[i]);
+      result.emplace_back(given);
     } else {
       assign_real_values(result.emplace_back(wanted.type, given.shape).view(), real_values(given));
     }
@@ -213,18 +219,12 @@ Comparison compare(const Model& model, const Options& options, std::span<const T
 Comparison compare(const Model& model, const Options& options, std::span<const Tensor> inputs,
                    const Model& other, std::optional<double> tolerance,
                    std::string_view signature) {
-  std::vector<Tensor> given(inputs.begin(), inputs.end());
-  const Signature entry = find_entry(model, signature);
-  if (given.empty()) given = noise_inputs(entry.inputs);
-  Recording ours(model, options, given, signature);
-  // A caller's tensor need not carry the input's scale, and hints are for one model's operators.
-  for (size_t i = 0; i < given.size(); ++i) {
-    const TensorView& view = given[i].view();
-    given[i] = Tensor(TensorView{&entry.inputs[i].type, view.shape, view.data});
-  }
+  Recording ours(model, options, inputs, signature);
+  // Hints are for one model's operators.
   Options plain = options;
   plain.hints.clear();
-  Recording theirs(other, plain, same_real_values(given, find_entry(other, signature)), signature);
+  Recording theirs(other, plain, same_real_values(ours.inputs(), find_entry(other, signature)),
+                   signature);
   const std::map<int, int> matches = match_tensors(ours, theirs);
   const auto counterpart = [&](const Computed& one) -> std::optional<TensorView> {
     const auto found = matches.find(one.tensor.index);

@@ -70,12 +70,11 @@ void add_shares_of_peak(Profile& report) {
     report.integer_peak = cpu::peak(tier->kernels, true, kPeakSeconds);
   }
   const auto integer = integer_products(module_of(report.model));
-  const int cores = std::min(report.threads, usable_cores());
   for (const StepProfile& step : report.run.steps) {
     const bool in_integers = std::ranges::any_of(
         step.operator_indices, [&](int index) { return integer[step.subgraph][index]; });
     const double possible =
-        (in_integers ? report.integer_peak : report.float_peak) * cores * step.seconds;
+        (in_integers ? report.integer_peak : report.float_peak) * report.threads * step.seconds;
     std::optional<double>& share = report.shares_of_peak.emplace_back();
     const bool here = step.backend == "cpu" || step.backend == "reference";
     if (here && step.multiply_adds > 0 && possible > 0) {
@@ -101,7 +100,7 @@ Profile profile(const Model& model, const Options& options, std::span<const Tens
   const auto start = Clock::now();
   std::vector<StepProfile> steps = session.profile();
   std::vector<std::vector<double>> times(steps.size());
-  Profile report{.model = model, .threads = options.threads};
+  Profile report{.model = model, .threads = std::min(options.threads, usable_cores())};
   const auto record = [&](std::span<const StepProfile> run) {
     if (!same_steps(run, steps)) return;  // A model with state may take another branch.
     for (size_t i = 0; i < run.size(); ++i) times[i].push_back(run[i].seconds);

@@ -29,6 +29,8 @@ Session session_with_inputs(const Program& program, std::span<const Tensor> inpu
                             std::string_view signature) {
   Session session(program);
   if (!signature.empty()) session = session.signature(signature);
+  // The session refuses a shape that is past the limit on memory.
+  for (size_t i = 0; inputs.empty() && i < session.inputs().size(); ++i) session.input(i);
   const std::vector<Tensor> noise =
       inputs.empty() ? noise_inputs(session.inputs()) : std::vector<Tensor>();
   if (inputs.empty()) inputs = noise;
