@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+import veery
 from bench import data
 from generator import litert
 
@@ -13,6 +14,7 @@ pytest.register_assert_rewrite("model_checks")
 def pytest_addoption(parser):
     add = parser.addoption
     add("--require-data", action="store_true", help="fail, not skip, where test data is missing")
+    add("--require-hexagon", action="store_true", help="likewise for the Hexagon backend")
     add("--slow", action="store_true", help="also run the slow tests")
     add("--install", action="store_true", help="also build and test the wheel")
     add("--converted", action="store_true", help="also test the current converters' files")
@@ -27,6 +29,11 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason="slow; `make test-full` runs it"))
         if item.get_closest_marker("converted") and not config.getoption("converted"):
             item.add_marker(pytest.mark.skip(reason="slow; `make test-converted` runs it"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("hexagon") and (absence := veery.list_backends()["hexagon"]):
+        (pytest.fail if item.config.getoption("require_hexagon") else pytest.skip)(absence)
 
 
 @pytest.hookimpl(wrapper=True)

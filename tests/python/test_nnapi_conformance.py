@@ -141,6 +141,57 @@ def test_what_an_accelerator_supports_it_runs():
         check_all(taken, with_constant_weights, device)
 
 
+# What Qualcomm's driver runs on 8-bit tensors, with the numbers of inputs that NNAPI 1.0 allows.
+HEXAGON_DRIVER = {
+    **dict.fromkeys(["DEQUANTIZE", "LOGISTIC", "RELU", "RELU1", "RELU6"], (1,)),
+    **dict.fromkeys(["RESHAPE", "SOFTMAX"], (2,)),
+    **dict.fromkeys(["ADD", "MUL"], (3,)),
+    **dict.fromkeys(["AVERAGE_POOL_2D", "MAX_POOL_2D", "CONV_2D"], (7, 10)),
+    "DEPTHWISE_CONV_2D": (8, 11),
+    "FULLY_CONNECTED": (4,),
+    "CONCATENATION": range(3, 1000),
+}
+
+
+def driver_accepts(case, operation):
+    """Also true of some that it refuses, for their padding, ranks, layout or scales."""
+    name, inputs = operation["type"], [case["operands"][index] for index in operation["inputs"]]
+    constants = [operand for operand in inputs if not operand["type"].startswith("TENSOR")]
+    if name in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "RESHAPE"):
+        constants.append(inputs[1])
+    return (
+        len(inputs) in HEXAGON_DRIVER.get(name, ())
+        and inputs[0]["type"] == "TENSOR_QUANT8_ASYMM"
+        and case["operands"][operation["outputs"][0]]["type"] != "TENSOR_FLOAT16"
+        and all(operand["lifetime"] == "constant" for operand in constants)
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.hexagon
+@pytest.mark.parametrize(
+    "form", [dict, with_constant_weights], ids=["as given", "constant weights"]
+)
+def test_cases_on_the_dsp(form, capsys):
+    taken, of_driver, operations = [], 0, set()
+    for case in (form(case) for version in COUNTS for case in cases(version)):
+        if case.get("expect_failure") or not any("QUANT8" in o["type"] for o in case["operands"]):
+            continue
+        with Client() as client:
+            supported = all(client.supported(case, "veery-hexagon"))
+        if supported:
+            taken.append(case)
+        if all(driver_accepts(case, operation) for operation in case["operations"]):
+            assert supported, case["name"]
+            of_driver += 1
+            operations |= {operation["type"] for operation in case["operations"]}
+    # As given, the shape of each RESHAPE is an input.
+    assert HEXAGON_DRIVER.keys() - operations == ({"RESHAPE"} if form is dict else set())
+    check_all(taken, dict, "veery-hexagon")
+    with capsys.disabled():
+        print(f"\n{len(taken)} cases pass on the DSP; the driver's table accepts {of_driver}")
+
+
 def mistaken(case, draw):
     """The case with one parameter, shape or operand wrong."""
     operands = [dict(operand) for operand in case["operands"]]
