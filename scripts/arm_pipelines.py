@@ -20,8 +20,6 @@ from dataclasses import dataclass
 
 PRODUCT_TARGET = 0.85
 DEPTHWISE_TARGET = 0.80
-# This misses the target, as docs/arm.md says. It is reported, and does not fail the run.
-KNOWN_MISS = "Cortex-A72, int8, 3x3, stride 2"
 MULTIPLY = re.compile(r"(fmla|smull2?|sml[as]l2?|u?sdot|usmmla)\s")
 
 VECTOR_SPILL = re.compile(r"(ld|st)\w+\s+[{]?[vqds]\d.*\[sp")
@@ -171,7 +169,7 @@ def main() -> int:
         print()
     for row in missed:
         print(f"misses its target: {row}", file=sys.stderr)
-    return 0 if set(missed) <= {KNOWN_MISS} else 1
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
