@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 
 # These are needed for each architecture that is built for.
 libraries=(libfmt-dev libhwy-dev libflatbuffers-dev flatbuffers-compiler-dev libstb-dev libzip-dev
-           libminizip-dev libjpeg-dev libwebp-dev libexif-dev libsndfile1-dev libsoxr-dev)
+           libminizip-dev libjpeg-dev libspng-dev libwebp-dev libexif-dev libsndfile1-dev libsoxr-dev)
 test_libraries=(libgtest-dev libgmock-dev libbenchmark-dev)
 
 declare -A debian=(
