@@ -10,6 +10,17 @@
 
 namespace veery::testing {
 
+double relative_distance(std::span<const float> values, std::span<const float> exact) {
+  double error = 0;
+  double size = 0;
+  for (size_t i = 0; i < exact.size(); ++i) {
+    if (!std::isfinite(exact[i])) continue;
+    error += std::pow(values[i] - exact[i], 2);
+    size += std::pow(exact[i], 2);
+  }
+  return std::sqrt(error / size);
+}
+
 void expect_close(const TensorView& actual, const TensorView& expected, Tolerance tolerance) {
   ASSERT_EQ(to_string(actual.shape), to_string(expected.shape));
   if (std::memcmp(actual.data, expected.data, expected.byte_size()) == 0) return;
@@ -21,13 +32,7 @@ void expect_close(const TensorView& actual, const TensorView& expected, Toleranc
   const float allowed = expected.dtype() == DType::float32
                             ? tolerance.relative * largest
                             : (static_cast<float>(tolerance.steps) + 0.5F) * expected.type->scale();
-  double squared_error = 0;
-  double squared_size = 0;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    if (std::isfinite(wanted[i])) {
-      squared_error += std::pow(got[i] - wanted[i], 2);
-      squared_size += std::pow(wanted[i], 2);
-    }
     if (got[i] == wanted[i] || std::abs(got[i] - wanted[i]) <= allowed ||
         (std::isnan(got[i]) && std::isnan(wanted[i])))
       continue;
@@ -35,7 +40,7 @@ void expect_close(const TensorView& actual, const TensorView& expected, Toleranc
            << wanted[i];
   }
   if (tolerance.relative_l2) {
-    EXPECT_LE(std::sqrt(squared_error / squared_size), *tolerance.relative_l2);
+    EXPECT_LE(relative_distance(got, wanted), *tolerance.relative_l2);
   }
 }
 

@@ -14,6 +14,9 @@ struct Tolerance {
   std::optional<double> relative_l2{};  // Of the whole output.
 };
 
+// The L2 distance over the L2 size, where `exact` is finite.
+double relative_distance(std::span<const float> values, std::span<const float> exact);
+
 void expect_close(const TensorView& actual, const TensorView& expected, Tolerance tolerance);
 
 // Calls `build` on graphs of consecutive seeds, and then `check`. A draw that the primitives reject

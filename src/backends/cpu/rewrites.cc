@@ -148,9 +148,10 @@ std::optional<Lever> reason_to_nest(const Stage& writer, const Stage& reader) {
     return std::nullopt;
   if (!reader.moves.empty())
     return first.multiplies ? std::optional(Lever::transposes) : std::nullopt;
-  if (first.name.empty()) return second.multiplies ? std::optional(Lever::prologues) : std::nullopt;
+  if (first.is_elementwise)
+    return second.multiplies ? std::optional(Lever::prologues) : std::nullopt;
   // Attention's products have no weights.
-  const bool attends = first.weight_bytes + second.weight_bytes == 0 && !second.name.empty();
+  const bool attends = first.weight_bytes + second.weight_bytes == 0 && !second.is_elementwise;
   return attends ? std::optional(Lever::attention) : std::nullopt;
 }
 

@@ -62,7 +62,8 @@ struct RoutineTraits {
   int64_t block_pixels = 0;
   size_t scratch_bytes = 0;
   size_t weight_bytes = 0;
-  bool multiplies = false;  // It is its nodes' convolution or product.
+  bool multiplies = false;      // It is its nodes' convolution or product.
+  bool is_elementwise = false;  // Its epilogue does all the work.
   bool calls_finish = true;
   bool strided = true;       // Otherwise the pixels of all its planes must be dense.
   bool banded = true;        // Otherwise Task::pixels only names a share of the work.

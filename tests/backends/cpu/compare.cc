@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <cmath>
 #include <cstring>
 
 #include "backends/cpu/cpu_backend.h"
@@ -33,16 +32,6 @@ CpuResult run_on_cpu(const RandomGraph& graph, const cpu::Tier& tier, const Opti
   Profiler profiler;
   std::vector<Tensor> outputs = graph.run(*executor, &profiler);
   return {std::move(outputs), profiler.result()};
-}
-
-double relative_distance(std::span<const float> values, std::span<const float> exact) {
-  double error = 0;
-  double size = 0;
-  for (size_t i = 0; i < exact.size(); ++i) {
-    error += std::pow(values[i] - exact[i], 2);
-    size += std::pow(exact[i], 2);
-  }
-  return std::sqrt(error / size);
 }
 
 void expect_cpu_matches_reference(const RandomGraph& graph, Tolerance tolerance) {

@@ -17,9 +17,6 @@ struct CpuResult {
 
 CpuResult run_on_cpu(const RandomGraph& graph, const cpu::Tier& tier, const Options& options = {});
 
-// The L2 norm of the difference over that of `exact`.
-double relative_distance(std::span<const float> values, std::span<const float> exact);
-
 // Each tier runs as it would here, and on three threads with a cache so small and threads so cheap
 // that even small graphs are chained, banded and split. Every node must be on the CPU backend.
 void expect_cpu_matches_reference(const RandomGraph& graph, Tolerance tolerance = {});

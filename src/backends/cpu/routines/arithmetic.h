@@ -29,6 +29,19 @@ struct ProductTypes {
   }
 };
 
+// Reads a stored 8-bit weight as its distance from the zero point.
+class WeightSteps {
+ public:
+  explicit WeightSteps(const TensorType& type)
+      : flip_(type.dtype == DType::uint8 ? 0 : 0x80), zero_point_(type.zero_point() + flip_) {}
+
+  int32_t operator()(uint8_t stored) const { return (stored ^ flip_) - zero_point_; }
+
+ private:
+  uint8_t flip_;
+  int32_t zero_point_;
+};
+
 // Throws `unsupported` unless the types of a product's input, weights, bias and output have
 // kernels. `channel_axis` is that of the weights' output channels.
 ProductTypes product_types(const NodeContext& context, int channel_axis);

@@ -171,8 +171,7 @@ void ByteDepthwiseWeights::pack(const Constant& weights, const Value* bias, std:
   const std::shared_ptr<const Buffer> stored = weights.load();
   const int64_t taps = shape_[2];
   const int64_t tap_bytes = output_rows_ * vector_bytes_ * word_bytes();
-  const uint8_t flip = types_.weights->dtype == DType::uint8 ? 0 : 0x80;
-  const int32_t zero_point = types_.weights->zero_point() + flip;
+  const WeightSteps steps(*types_.weights);
   const int32_t input_zero_point = affine_of(*types_.input).zero_point;
   const auto& input_offsets = kernels_.byte_depthwise[dot_].input_offsets;
   // Where each row's first tap goes for each output row.
@@ -198,7 +197,7 @@ void ByteDepthwiseWeights::pack(const Constant& weights, const Value* bias, std:
         sum = 0;
         for (int64_t row = 0; row < shape_[1]; ++row, ++place) {
           for (int64_t tap = 0; tap < taps; ++tap) {
-            const int32_t weight = (*from++ ^ flip) - zero_point;
+            const int32_t weight = steps(*from++);
             std::byte* to = memory + *place + tap * tap_bytes + lane * word_bytes();
             if (dot_ == kByteDot) {
               *to = static_cast<std::byte>(weight);

@@ -143,8 +143,7 @@ void DepthwiseWeights::pack(const Constant& weights, const Value* bias, std::byt
   auto* words = reinterpret_cast<uint32_t*>(memory + header_bytes());
   const int64_t lanes = kernels_.lanes;
   const int64_t taps = shape_[2];
-  const uint8_t flip = types_.weights->dtype == DType::uint8 ? 0 : 0x80;
-  const int32_t zero_point = types_.weights->zero_point() + flip;
+  const WeightSteps steps(*types_.weights);
 
   for (int64_t channel = 0, at = 0; channel < shape_[0]; ++channel) {
     uint32_t* lane = words + channel / lanes * groups_ * taps * lanes + channel % lanes;
@@ -152,8 +151,7 @@ void DepthwiseWeights::pack(const Constant& weights, const Value* bias, std::byt
       uint32_t* group = lane + row / rows_per_group_ * taps * lanes;
       for (int64_t tap = 0; tap < taps; ++tap, ++at) {
         if (is_wide_) {
-          const auto weight =
-              static_cast<uint16_t>((stored->as<uint8_t>()[at] ^ flip) - zero_point);
+          const auto weight = static_cast<uint16_t>(steps(stored->as<uint8_t>()[at]));
           group[tap * lanes] |= uint32_t{weight} << (row % 2 * 16);
         } else {
           group[tap * lanes] = stored->as<uint32_t>()[at];

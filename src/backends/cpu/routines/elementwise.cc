@@ -14,7 +14,9 @@ namespace {
 class Elementwise final : public Routine {
  public:
   explicit Elementwise(const Plane& output) : element_size_(output.element_size) {
-    traits = {.name = "", .column_granule = output.channels >= 1024 ? 256 : 0, .block_pixels = 1};
+    traits = {.column_granule = output.channels >= 1024 ? 256 : 0,
+              .block_pixels = 1,
+              .is_elementwise = true};
   }
 
   // In blocks that stay in the first-level cache from one operation to the next.
