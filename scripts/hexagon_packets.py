@@ -45,7 +45,7 @@ def inner_loop(body: str, multiply: Multiply) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("program", help="the DSP's program")
-    options = ["-dC", "--no-show-raw-insn", "--mattr=+hvxv66,+hvx-length128b"]
+    options = ["-dC", "--no-show-raw-insn", "--mcpu=hexagonv66", "--mattr=+hvxv66,+hvx-length128b"]
     command = ["llvm-objdump-19", *options, parser.parse_args().program]
     listing = subprocess.check_output(command, text=True)
     rows, missed = [], []

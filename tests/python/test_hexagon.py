@@ -1,12 +1,15 @@
 """Whole models on the Hexagon backend, and what happens where there is none."""
 
+import ctypes
+import os
+import re
 import subprocess
 
 import numpy as np
 import pytest
 
 import veery
-from bench import agreement, data, flatbuffer, nnapi, nnapi_client, nodes
+from bench import agreement, data, flatbuffer, hexagon, nnapi, nnapi_client, nodes
 from bench.nnapi_client import CODES, Client, NnapiError
 from model_checks import draw
 
@@ -67,8 +70,17 @@ def test_a_run_is_one_call_between_copies_and_follows_a_new_batch():
 
 
 @pytest.mark.hexagon
+def test_the_count_of_packets_is_within_what_the_dsp_can_issue(monkeypatch, capsys):
+    monkeypatch.setenv("PATH", os.environ["PATH"])  # So that the benchmark's setting is undone.
+    hexagon.main([str(DEMO)])
+    assert 1 < int(re.search(r"packets: (\d+) a packet", capsys.readouterr().out)[1]) < 256
+
+
+@pytest.mark.hexagon
 def test_it_is_used_only_when_asked_for(tmp_path, monkeypatch):
-    assert "veery-hexagon" in nnapi_client.devices()
+    kind = ctypes.c_int32()
+    nnapi_client.call("Device_getType", nnapi_client.devices()["veery-hexagon"], ctypes.byref(kind))
+    assert kind.value == CODES["DEVICE_ACCELERATOR"]
     broken = tmp_path / "qemu-hexagon"
     broken.write_text(f"#!/bin/sh\n: >{tmp_path}/started\n")
     broken.chmod(0o700)

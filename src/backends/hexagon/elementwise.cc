@@ -11,7 +11,6 @@
 namespace veery::hexagon {
 namespace {
 
-using WeightsPointer = std::shared_ptr<const Weights>;
 using Kind = ops::Binary::Kind;
 
 constexpr int64_t kCases = 256;
@@ -150,15 +149,14 @@ void lower_softmax(Lowering& lowering, const Node& node, const WeightsPointer& /
 
 std::optional<Routine> take_unary(const Graph& graph, const Node& node) {
   if (node.op.as<ops::Unary>() == nullptr) return std::nullopt;
-  const TensorType& input = graph.values[node.inputs[0]].type;
+  const auto require_tabular = [](const TensorType& type) {
+    require_bytes(type.dtype);
+    require_supported(type.quantization.scales.size() <= 1, "no kernel for several scales");
+  };
+  require_tabular(graph.values[node.inputs[0]].type);
   const TensorType& output = graph.values[node.outputs[0]].type;
-  for (const TensorType* type : {&input, &output}) {
-    if (type == &output && output.dtype == DType::float32) {
-      return Routine{"dequantize", lower_dequantize};
-    }
-    require_bytes(type->dtype);
-    require_supported(type->quantization.scales.size() <= 1, "no kernel for several scales");
-  }
+  if (output.dtype == DType::float32) return Routine{"dequantize", lower_dequantize};
+  require_tabular(output);
   return Routine{"table", lower_table};
 }
 

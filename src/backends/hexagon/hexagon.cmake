@@ -11,10 +11,10 @@ if(NOT HEXAGON_CLANG OR NOT HEXAGON_LLD)
 endif()
 
 set(dsp_folder ${CMAKE_CURRENT_BINARY_DIR}/hexagon)
-# Sums wrap at 32 bits, in scalar registers as in vectors.
+# Sums wrap at 32 bits, in scalar registers as in vectors. Most loops run only a few times.
 set(dsp_compiler ${HEXAGON_CLANG} --target=hexagon-unknown-linux-musl -mv66 -mhvx -mhvx-length=128b
     -std=c++20 -O2 -Wall -Wextra -ffreestanding -nostdlibinc -fno-exceptions -fno-rtti -fno-pic
-    -fwrapv -I${CMAKE_CURRENT_SOURCE_DIR})
+    -fwrapv -mllvm -unroll-runtime=false -I${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_command(
   OUTPUT ${dsp_folder}/dsp.elf
   COMMAND ${dsp_compiler} -nostdlib -static -fuse-ld=lld --ld-path=${HEXAGON_LLD} ${dsp_sources}

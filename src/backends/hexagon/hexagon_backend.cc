@@ -5,10 +5,13 @@
 #include "backends/hexagon/emulator.h"
 #include "backends/hexagon/routine.h"
 #include "backends/hexagon/steps.h"
+#include "runtime/packed_constants.h"
 
 namespace veery {
 namespace hexagon {
 namespace {
+
+using WeightStore = PackedConstants<Packing, Weights>;
 
 // Throws `unsupported`, with the reason, if there is no routine for the node.
 Routine take(const Graph& graph, const Node& node) {
@@ -31,15 +34,17 @@ class HexagonRun final : public CompiledRun {
       : device_(std::move(device)), graph_(graph), nodes_(nodes) {
     for (const Node* node : nodes) {
       Taken& taken = taken_.emplace_back(Taken{take(graph, *node)});
-      const auto pack = [&](size_t input, const Packing& packing) {
-        return in_context([&] { return graph.describe(node->origin); },
-                          [&] { return store.packed(graph.values[node->inputs[input]], packing); });
+      const auto packed = [&](size_t input, const Packing& packing) {
+        const Value& constant = graph.values[node->inputs[input]];
+        return in_context(
+            [&] { return graph.describe(node->origin); },
+            [&] { return store.of(constant, packing, [&] { return pack(constant, packing); }); });
       };
       for (size_t i = 0; i < node->inputs.size(); ++i) {
         if (i == 1 && taken.routine.packing) {
-          taken.weights = pack(i, *taken.routine.packing);
+          taken.weights = packed(i, *taken.routine.packing);
         } else if (has_packed(*node, i)) {
-          constants_[node->inputs[i]] = pack(i, {});
+          constants_[node->inputs[i]] = packed(i, {});
         }
       }
     }
@@ -72,7 +77,7 @@ class HexagonRun final : public CompiledRun {
  private:
   struct Taken {
     Routine routine;
-    std::shared_ptr<const Weights> weights{};
+    WeightsPointer weights{};
   };
 
   std::shared_ptr<Device> device_;

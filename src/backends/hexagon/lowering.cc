@@ -57,7 +57,7 @@ Ref Lowering::temporary(int64_t bytes) {
   return {static_cast<uint32_t>(places_.size() - 1)};
 }
 
-Ref Lowering::place_of(const std::shared_ptr<const Weights>& weights) {
+Ref Lowering::place_of(const WeightsPointer& weights) {
   places_.push_back({{weights, &weights->block}});
   return {static_cast<uint32_t>(places_.size() - 1)};
 }

@@ -14,7 +14,7 @@ namespace veery::hexagon {
 constexpr int64_t kMostTensorBytes = int64_t{1} << 28;
 constexpr int64_t kMostBlockBytes = int64_t{1} << 30;
 
-using Constants = std::unordered_map<ValueId, std::shared_ptr<const Weights>>;
+using Constants = std::unordered_map<ValueId, WeightsPointer>;
 
 struct Lowered {
   CompiledPartition partition;
@@ -38,7 +38,7 @@ class Lowering {
   Ref output(ValueId value);
   void define(ValueId value, Ref tensor);  // In place of output(), for the same bytes as another.
   Ref temporary(int64_t bytes);
-  Ref place_of(const std::shared_ptr<const Weights>& weights);
+  Ref place_of(const WeightsPointer& weights);
 
   Ref table(std::span<const std::byte> bytes, int64_t alignment = kVectorBytes);
   template <class T>

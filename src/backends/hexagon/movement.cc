@@ -13,7 +13,7 @@ bool copies_whole(Lowering& lowering, const Node& node, const Move& move) {
          (axes.empty() || (axes.size() == 1 && axes[0].from_stride == 1));
 }
 
-void lower(Lowering& lowering, const Node& node, const std::shared_ptr<const Weights>& /*none*/) {
+void lower(Lowering& lowering, const Node& node, const WeightsPointer& /*none*/) {
   std::vector<TensorView> outputs = lowering.plan().views(node.outputs);
   std::vector<std::optional<Ref>> places(outputs.size());
   for (const Move& move : node.op.moves({lowering.plan().views(node.inputs), outputs})) {

@@ -4,10 +4,9 @@
 
 namespace veery::hexagon {
 
-bool is_byte(DType dtype) { return dtype == DType::int8 || dtype == DType::uint8; }
-
 void require_bytes(DType dtype) {
-  require_supported(is_byte(dtype), "the DSP takes int8 and uint8, not {}", dtype);
+  require_supported(dtype == DType::int8 || dtype == DType::uint8,
+                    "the DSP takes int8 and uint8, not {}", dtype);
 }
 
 void require_activation(const TensorType& type) {

@@ -9,8 +9,6 @@
 
 namespace veery::hexagon {
 
-bool is_byte(DType dtype);
-
 // These throw `unsupported`, with the reason.
 void require_bytes(DType dtype);
 void require_activation(const TensorType& type);

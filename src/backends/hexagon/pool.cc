@@ -55,7 +55,7 @@ Divisor divisor_of(const ops::Pool& pool, const TensorType& from, const TensorTy
   return {narrow(-count * origin), scale_of(ratio * ops::Pool::stored_multiplier(count))};
 }
 
-void lower(Lowering& lowering, const Node& node, const std::shared_ptr<const Weights>& /*none*/) {
+void lower(Lowering& lowering, const Node& node, const WeightsPointer& /*none*/) {
   const ops::Pool& pool = *node.op.as<ops::Pool>();
   const TensorType& from = lowering.type(node.inputs[0]);
   const TensorType& to = lowering.type(node.outputs[0]);

@@ -10,7 +10,6 @@ namespace veery::hexagon {
 namespace {
 
 using Form = Packing::Form;
-using WeightsPointer = std::shared_ptr<const Weights>;
 
 float multiplier_of(const Graph& graph, const Node& node, float weight_scale) {
   return ops::sum_multiplier(graph.values[node.inputs[0]].type.scale(), weight_scale,

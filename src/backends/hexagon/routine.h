@@ -1,5 +1,5 @@
 // How the backend takes a node. The support query and compiling both call these functions, and
-// nothing after them refuses.
+// after them only a resize past a limit can fail.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace veery::hexagon {
 struct Routine {
   std::string_view name;
   // Called only if an output has elements. The weights are input 1, if there is a packing.
-  std::function<void(Lowering&, const Node&, const std::shared_ptr<const Weights>&)> lower;
+  std::function<void(Lowering&, const Node&, const WeightsPointer&)> lower;
   std::optional<Packing> packing{};
 };
 

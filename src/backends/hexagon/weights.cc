@@ -74,6 +74,8 @@ class Packer {
   std::vector<int32_t> lanes_;
 };
 
+}  // namespace
+
 Weights pack(const Value& constant, const Packing& packing) {
   if (packing.form == Form::product) return Packer(constant, packing).product();
   if (packing.form == Form::depthwise) return Packer(constant, packing).depthwise();
@@ -82,8 +84,6 @@ Weights pack(const Value& constant, const Packing& packing) {
   convert({data->data(), plain.block.bytes.size()}, plain.block.bytes.data(), constant.type.dtype);
   return plain;
 }
-
-}  // namespace
 
 int64_t Packing::vectors() const {
   return form == Form::product ? groups * divide_up(channels / groups, kWordLanes)
@@ -107,17 +107,6 @@ std::vector<int32_t> Packing::lane_channels() const {
     lanes[lane] = static_cast<int32_t>(output % channels);
   }
   return lanes;
-}
-
-std::shared_ptr<const Weights> WeightStore::packed(const Value& constant, const Packing& packing) {
-  std::vector<Entry>& entries = by_constant_[constant.constant.get()];
-  for (const Entry& entry : entries) {
-    if (entry.packing != packing || entry.type != constant.type) continue;
-    if (auto known = entry.weights.lock()) return known;
-  }
-  auto weights = std::make_shared<const Weights>(pack(constant, packing));
-  entries.push_back({packing, constant.type, weights});
-  return weights;
 }
 
 }  // namespace veery::hexagon

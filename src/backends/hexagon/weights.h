@@ -1,8 +1,6 @@
 // Constants in the forms that the DSP's kernels read (dsp/partition.h).
 #pragma once
 
-#include <unordered_map>
-
 #include "backends/hexagon/device.h"
 #include "graph/graph.h"
 
@@ -31,18 +29,8 @@ struct Weights {
   std::vector<uint32_t> sums;        // Of a channel's weights, each less that zero point.
 };
 
-// Nodes that use one constant in one way, in any of a program's graphs, share it.
-class WeightStore {
- public:
-  std::shared_ptr<const Weights> packed(const Value& constant, const Packing& packing);
+using WeightsPointer = std::shared_ptr<const Weights>;
 
- private:
-  struct Entry {
-    Packing packing;
-    TensorType type;
-    std::weak_ptr<const Weights> weights;
-  };
-  std::unordered_map<const Constant*, std::vector<Entry>> by_constant_;
-};
+Weights pack(const Value& constant, const Packing& packing);
 
 }  // namespace veery::hexagon

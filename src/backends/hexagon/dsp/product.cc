@@ -53,12 +53,27 @@ template <int kPixels, int kVectors>
   }
 }
 
-Vector total_of(const uint8_t* bytes, int32_t count) {
-  Vector words = Q6_V_vzero();
-  for (int32_t at = 0; at < count; at += kVectorBytes) {
-    words = Q6_Vuw_vrmpyacc_VuwVubRub(words, first_bytes(load(bytes + at), count - at), kOnes);
+// The four pixels' partial sums are interleaved, so that one vector's lanes are added for all.
+template <int kPixels>
+void find_totals(Tile<kPixels>& tile, int32_t depth) {
+  Vector sums[4]{};
+  for (int32_t at = 0; at < depth; at += kVectorBytes) {
+    for (int p = 0; p < kPixels; ++p) {
+      const Vector bytes = load(reinterpret_cast<const uint8_t*>(tile.pixels[p]) + at);
+      sums[p] = Q6_Vuw_vrmpyacc_VuwVubRub(sums[p], first_bytes(bytes, depth - at), kOnes);
+    }
   }
-  return sum_of_words(words);
+  const auto merged = [](Vector first, Vector second, int32_t unit) {
+    const VectorPair both = Q6_W_vshuff_VVR(second, first, -unit);
+    return Q6_Vw_vadd_VwVw(Q6_V_lo_W(both), Q6_V_hi_W(both));
+  };
+  const Vector all =
+      sum_of_words(merged(merged(sums[0], sums[1], 4), merged(sums[2], sums[3], 4), 8), 4);
+  const auto part = [](Vector words, int32_t unit, int index) {
+    const VectorPair both = Q6_W_vdeal_VVR(words, words, -unit);
+    return index == 0 ? Q6_V_lo_W(both) : Q6_V_hi_W(both);
+  };
+  for (int p = 0; p < kPixels; ++p) tile.totals[p] = part(part(all, 8, p / 2), 4, p % 2);
 }
 
 // The pixels of one group of channels.
@@ -68,6 +83,7 @@ class Group {
       : rounder_(product.rounding),
         call_(call),
         product_(product),
+        taps_(call.memory.all(product.windows.taps)),
         cursor_(product.windows, call.input + index * product.group_inputs),
         depth_(product.run * product.windows.taps.count),
         steps_((depth_ + Product::kDepthStep - 1) / Product::kDepthStep),
@@ -82,11 +98,12 @@ class Group {
     Tile<kPixels> tile;
     tile.steps = steps_;
     tile.output_stride = product_.groups * product_.group_outputs;
-    for (int p = 0; p < kPixels; ++p, cursor_.advance()) {
-      const uint8_t* pixel = product_.patch_stride == 0 ? cursor_.corner() : gather(p);
-      tile.pixels[p] = reinterpret_cast<const Step*>(pixel);
-      tile.totals[p] = total_of(pixel, depth_);
-    }
+    const uint8_t* corners[kPixels];
+#pragma clang loop unroll(full)
+    for (int p = 0; p < kPixels; ++p, cursor_.advance()) corners[p] = cursor_.corner();
+    if (product_.patch_stride != 0) gather(corners);
+    for (int p = 0; p < kPixels; ++p) tile.pixels[p] = reinterpret_cast<const Step*>(corners[p]);
+    find_totals(tile, depth_);
     static constexpr decltype(&multiply_panel<kPixels, 1>) kByVectors[]{
         multiply_panel<kPixels, 1>, multiply_panel<kPixels, 2>, multiply_panel<kPixels, 3>,
         multiply_panel<kPixels, 4>};
@@ -100,22 +117,26 @@ class Group {
   }
 
  private:
-  // Whole vectors are copied: each run covers the excess of the one before.
-  const uint8_t* gather(int pixel) const {
-    uint8_t* patch = call_.scratch + pixel * product_.patch_stride;
-    const uint8_t* corner = cursor_.corner();
+  // Replaces each window by a dense copy. Whole vectors are copied: each run covers the excess of
+  // the one before.
+  template <int kPixels>
+  void gather(const uint8_t* (&corners)[kPixels]) const {
     const int32_t run = product_.run;
-    uint8_t* to = patch;
-    for (const int32_t tap : call_.memory.all(product_.windows.taps)) {
-      for (int32_t at = 0; at < run; at += kVectorBytes) store(to + at, load(corner + tap + at));
+    const int32_t stride = product_.patch_stride;
+    uint8_t* to = call_.scratch;
+    for (const int32_t tap : taps_) {
+      for (int32_t at = 0; at < run; at += kVectorBytes) {
+        for (int p = 0; p < kPixels; ++p) store(to + p * stride + at, load(corners[p] + tap + at));
+      }
       to += run;
     }
-    return patch;
+    for (int p = 0; p < kPixels; ++p) corners[p] = call_.scratch + p * stride;
   }
 
   Rounder rounder_;
   const Call& call_;
   const Product& product_;
+  Span<int32_t> taps_;
   WindowCursor cursor_;
   int32_t depth_;
   int32_t steps_;

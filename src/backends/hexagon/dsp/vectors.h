@@ -48,9 +48,9 @@ inline Vector first_bytes(Vector value, int32_t count) {
   return Q6_V_vand_QV(Q6_Q_vsetq2_R(min(count, kVectorBytes)), value);
 }
 
-// Each word becomes the sum of all.
-inline Vector sum_of_words(Vector words) {
-  for (int32_t distance = 4; distance < kVectorBytes; distance *= 2) {
+// Each word becomes the sum of all that are a multiple of `period` lanes from it.
+inline Vector sum_of_words(Vector words, int32_t period = 1) {
+  for (int32_t distance = 4 * period; distance < kVectorBytes; distance *= 2) {
     words = Q6_Vw_vadd_VwVw(words, Q6_V_vror_VR(words, distance));
   }
   return words;

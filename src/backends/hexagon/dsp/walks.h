@@ -8,23 +8,27 @@ namespace veery::hexagon::dsp {
 // Goes through the windows in the output's order.
 class WindowCursor {
  public:
-  WindowCursor(const Windows& windows, const uint8_t* input) : windows_(windows), image_(input) {}
+  WindowCursor(const Windows& windows, const uint8_t* input)
+      : windows_(windows), image_(input), corner_(input) {}
 
   int32_t column() const { return column_; }
-  const uint8_t* corner() const {
-    return image_ + row_ * windows_.row_stride + column_ * windows_.column_stride;
-  }
+  const uint8_t* corner() const { return corner_; }
   void advance() {
-    if (++column_ < windows_.columns) return;
+    corner_ += windows_.column_stride;
+    if (++column_ < windows_.columns) [[likely]]
+      return;
     column_ = 0;
-    if (++row_ < windows_.rows) return;
-    row_ = 0;
-    image_ += windows_.image_stride;
+    if (++row_ == windows_.rows) {
+      row_ = 0;
+      image_ += windows_.image_stride;
+    }
+    corner_ = image_ + row_ * windows_.row_stride;
   }
 
  private:
   const Windows& windows_;
   const uint8_t* image_;
+  const uint8_t* corner_;
   int32_t row_ = 0;
   int32_t column_ = 0;
 };
