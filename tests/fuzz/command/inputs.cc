@@ -124,6 +124,12 @@ void take(const Choices& choices, std::string text) {
 }  // namespace
 }  // namespace veery::cli
 
+// libsndfile 1.2 loses a few kilobytes when it refuses a damaged Ogg header.
+// NOLINTNEXTLINE(readability-identifier-naming,bugprone-reserved-identifier)
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:libvorbis.so";
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   veery::cli::Choices choices{};
