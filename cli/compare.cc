@@ -87,7 +87,7 @@ void show_comparison(const CommonArguments& common, const CompareArguments& argu
   const Comparison::Layer& first = report.layers[*report.first_departure];
   print_line(fmt::format("The first to depart from {} is tensor {} \"{}\" of {} (operator {}): its "
                          "relative error is {:.2g}, over {:g}",
-                         arguments.against, first.tensor_index, first.tensor_name,
+                         arguments.against, first.tensor_index, shortened(first.tensor_name),
                          first.operator_name, first.operator_index, first.error, report.tolerance),
              Tone::alert);
 }

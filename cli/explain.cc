@@ -1,4 +1,5 @@
 // Prints where each operator runs, and why.
+#include "hints.h"
 #include "inputs.h"
 #include "table.h"
 #include "terminal.h"

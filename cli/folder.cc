@@ -132,8 +132,7 @@ struct Batch {
 
 int run_folder(const CommonArguments& common, const RunArguments& arguments, size_t folder_input) {
   const Path folder = InputArgument(common.inputs[folder_input]).value;
-  std::vector<Path> own_files = sources_of(common);
-  if (arguments.answer.labels) own_files.push_back(*arguments.answer.labels);
+  std::vector<Path> own_files = sources_of(common, arguments.answer.labels);
   if (arguments.output) {
     check_output("--output", *arguments.output, own_files, {".jsonl"});
     own_files.push_back(*arguments.output);

@@ -31,6 +31,14 @@ bool takes_text(const TensorInfo& input) {
   return dtype == DType::string || (indices && input.shape.rank() == 2);
 }
 
+// The stated shapes come from the model, and the command makes tensors of them.
+void check_input_sizes(const Signature& entry, uint64_t max_bytes) {
+  for (const TensorInfo& input : entry.inputs) {
+    if (TensorView{&input.type, input.shape}.byte_size() <= max_bytes) continue;
+    refuse_bytes(fmt::format("input '{}', {}, is", input.name, type_and_shape(input)), max_bytes);
+  }
+}
+
 // Its tensor's, its signature's and its metadata's.
 std::vector<std::string> names_of(const Subject& subject, size_t position) {
   const TensorInfo& input = subject.entry.inputs[position];
@@ -55,9 +63,10 @@ InputArgument::InputArgument(const std::string& text) : value(text) {
   value = text.substr(equals + 1);
 }
 
-std::vector<Path> sources_of(const CommonArguments& common) {
+std::vector<Path> sources_of(const CommonArguments& common, const std::optional<Path>& labels) {
   std::vector<Path> sources = common.options.plugins;
   sources.push_back(common.model);
+  if (labels) sources.push_back(*labels);
   for (const std::string& text : common.inputs) sources.emplace_back(InputArgument(text).value);
   return sources;
 }
@@ -72,11 +81,7 @@ std::optional<size_t> find_folder(const CommonArguments& common) {
 
 Feed::Feed(const Subject& subject, const CommonArguments& common, std::optional<size_t> folder)
     : subject_(subject), common_(common), tensors_(subject.entry.inputs.size()) {
-  for (const TensorInfo& input : subject.entry.inputs) {
-    if (TensorView{&input.type, input.shape}.byte_size() <= common.limits.bytes) continue;
-    refuse_bytes(fmt::format("input '{}', {}, is", input.name, type_and_shape(input)),
-                 common.limits.bytes);
-  }
+  check_input_sizes(subject.entry, common.limits.bytes);
   if (const size_t count = subject.model.signatures().size();
       count > 1 && common.signature.empty()) {
     notes.push_back(

@@ -16,7 +16,7 @@ struct InputArgument {
 };
 
 // The model and the files that the command line names, which no output may replace.
-std::vector<Path> sources_of(const CommonArguments& common);
+std::vector<Path> sources_of(const CommonArguments& common, const std::optional<Path>& labels = {});
 
 // The first picture among the inputs, which the outputs may be about.
 struct Sight {

@@ -1,4 +1,4 @@
-// Prints what a model takes, gives and holds, and what this machine has.
+// Prints what a model takes, gives and holds.
 #include "subject.h"
 #include "table.h"
 #include "terminal.h"
@@ -8,10 +8,6 @@ namespace veery::cli {
 namespace {
 
 constexpr size_t kLabelsShown = 4;
-
-void print_field(std::string_view name, std::string_view value) {
-  if (!value.empty()) print_line(fmt::format("{:<15}{}", name, value));
-}
 
 void print_detail(std::string_view text) {
   if (!text.empty()) print_line(fmt::format("       {}", text), Tone::faint);
@@ -119,20 +115,6 @@ void show_inspection(const CommonArguments& common) {
   }
   print_line("");
   print_operators(report);
-}
-
-void show_devices(const CommonArguments& common) {
-  const Devices report = devices(common.options);
-  if (common.json) return fmt::print("{}\n", to_json(report));
-  print_field("Processor", report.processor);
-  print_field("Tier", report.tier);
-  print_field("Usable cores", std::to_string(report.cores));
-  print_line("");
-  Table table({"Backend", "Here"});
-  for (const auto& [name, absence] : report.backends) {
-    table.add({name, absence ? "no: " + *absence : "yes"}, absence ? Tone::faint : Tone::plain);
-  }
-  table.print();
 }
 
 }  // namespace veery::cli

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "files.h"
+#include "hints.h"
 #include "inputs.h"
 #include "table.h"
 
@@ -59,16 +60,16 @@ void print_slowest(const Profile& report, size_t top) {
 }  // namespace
 
 void show_profile(const CommonArguments& common, const ProfileArguments& arguments) {
-  if (arguments.trace) check_output("--trace", *arguments.trace, sources_of(common), {".json"});
-  if (arguments.html)
-    check_output("--html", *arguments.html, sources_of(common), {".html", ".htm"});
+  const std::vector<Path> sources = sources_of(common);
+  if (arguments.trace) check_output("--trace", *arguments.trace, sources, {".json"});
+  if (arguments.html) check_output("--html", *arguments.html, sources, {".html", ".htm"});
   const Subject subject(common);
   Feed feed(subject, common);
   const Profile report =
       profile(subject.model, subject.options, feed.tensors(), arguments.seconds, common.signature);
+  const std::string title = common.model.filename();
   if (arguments.trace) write_file(*arguments.trace, to_trace(report));
-  if (arguments.html)
-    write_file(*arguments.html, to_html(report, common.model.filename().string()));
+  if (arguments.html) write_file(*arguments.html, to_html(report, title));
   feed.note_all();
   if (common.json) return fmt::print("{}\n", to_json(report));
   print_slowest(report, arguments.top);

@@ -1,5 +1,4 @@
-// Counts a folder's files as they finish, on a line that is redrawn if there is a terminal to see
-// it.
+// Counts a folder's files as they finish, on a line that a terminal sees redrawn.
 #pragma once
 
 #include <string_view>

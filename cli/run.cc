@@ -46,9 +46,8 @@ void save(const Path& path, const Outcome& outcome, const Feed& feed) {
 
 void run(const CommonArguments& common, const RunArguments& arguments) {
   if (arguments.output) {
-    std::vector<Path> sources = sources_of(common);
-    if (arguments.answer.labels) sources.push_back(*arguments.answer.labels);
-    check_output("--output", *arguments.output, sources, {".npz", ".png", ".jpg", ".jpeg"});
+    check_output("--output", *arguments.output, sources_of(common, arguments.answer.labels),
+                 {".npz", ".png", ".jpg", ".jpeg"});
   }
   const Stopwatch loading;
   const Subject subject(common);

@@ -24,10 +24,6 @@ struct Subject {
 // Says so, if any operator is not on the backend that was asked first.
 void note_fallbacks(const Program& program);
 
-// As --hint takes it: "7", or "1:7" in subgraph 1.
-std::string operator_number(int subgraph, int index);
-// "3-7, 9", from ascending numbers.
-std::string operator_ranges(int subgraph, std::span<const int> indices);
 // "float32 [1, ?, 3]"
 std::string type_and_shape(const TensorInfo& tensor);
 

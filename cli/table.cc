@@ -34,6 +34,10 @@ void print_escaped(std::string_view text, Tone tone) {
 
 void print_line(std::string_view text, Tone tone) { print_escaped(printable(text), tone); }
 
+void print_field(std::string_view name, std::string_view value) {
+  if (!value.empty()) print_line(fmt::format("{:<15}{}", name, value));
+}
+
 std::string shortened(std::string_view name, size_t most) {
   if (name.size() <= most) return std::string(name);
   size_t head = most / 4;

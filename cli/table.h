@@ -10,6 +10,7 @@ namespace veery::cli {
 enum class Tone { plain, heading, faint, alert };
 
 void print_line(std::string_view text, Tone tone = Tone::plain);
+void print_field(std::string_view name, std::string_view value);  // Unless the value is empty.
 
 // A long name without its middle: converters join many into one.
 std::string shortened(std::string_view name, size_t most = 48);

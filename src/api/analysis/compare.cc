@@ -2,7 +2,7 @@
 #include <cmath>
 #include <functional>
 
-#include "api/analysis/trial.h"
+#include "api/analysis/recording.h"
 #include "graph/fail.h"
 #include "graph/types.h"
 #include "veery/analysis.h"
@@ -14,33 +14,6 @@ constexpr double kFloatTolerance = 1e-4;
 constexpr double kQuantizedTolerance = 0.03;
 constexpr double kQuantizingTolerance = 0.1;
 
-// A tensor that an operator computes from an entry's inputs or state.
-struct Computed {
-  int operator_index = 0;
-  std::string operator_name;
-  TensorInfo tensor;
-};
-
-std::vector<Computed> computed_tensors(const Model& model, const Signature& entry) {
-  const std::vector<TensorInfo> tensors = model.tensors(entry.subgraph);
-  const std::vector<OperatorInfo> operators = model.operators(entry.subgraph);
-  std::vector<bool> varies(tensors.size());
-  for (const TensorInfo& input : entry.inputs) varies[input.index] = true;
-  std::vector<Computed> result;
-  for (int index = 0; index < std::ssize(operators); ++index) {
-    const OperatorInfo& info = operators[index];
-    const auto varying = [&](int32_t input) { return input >= 0 && varies[input]; };
-    if (!info.inputs.empty() && std::ranges::none_of(info.inputs, varying)) continue;
-    for (const int32_t output : info.outputs) {
-      varies[output] = true;
-      const DType dtype = tensors[output].type.dtype;
-      if (dtype == DType::string || dtype == DType::resource) continue;
-      result.push_back({index, info.name, tensors[output]});
-    }
-  }
-  return result;
-}
-
 bool is_quantized(const Model& model) {
   return std::ranges::any_of(model.tensors(),
                              [](const TensorInfo& tensor) { return tensor.type.quantized(); });
@@ -49,43 +22,6 @@ bool is_quantized(const Model& model) {
 double tolerance_for(const Model& model) {
   return is_quantized(model) ? kQuantizedTolerance : kFloatTolerance;
 }
-
-// Keeping every tensor turns fusion off, which could hide a fault. So the model's outputs come from
-// a second run, as the caller's options have it.
-class Recording {
- public:
-  Recording(const Model& model, Options options, std::span<const Tensor> inputs,
-            std::string_view signature)
-      : computed(computed_tensors(model, find_entry(model, signature))),
-        usual_(session_with_inputs(Program(model, options), inputs, signature)),
-        keeping_(session_with_inputs(Program(model, keeping_all(options)), inputs, signature)) {
-    usual_.run();
-    keeping_.run();
-  }
-
-  TensorView tensor(int index) {
-    const bool is_output = std::ranges::count(usual_.outputs(), index, &TensorInfo::index) > 0;
-    return (is_output ? usual_ : keeping_).tensor(index);
-  }
-  // With the model's own scales, which a caller's tensors need not carry.
-  std::vector<TensorView> inputs() {
-    std::vector<TensorView> views;
-    for (size_t i = 0; i < usual_.inputs().size(); ++i) views.push_back(usual_.input(i));
-    return views;
-  }
-  const std::vector<TensorInfo>& outputs() const { return usual_.outputs(); }
-
-  const std::vector<Computed> computed;
-
- private:
-  static Options& keeping_all(Options& options) {
-    options.keep_all_tensors = true;
-    return options;
-  }
-
-  Session usual_;
-  Session keeping_;
-};
 
 std::vector<float> numbers_of(const TensorView& tensor) {
   if (!is_complex(tensor.dtype())) return real_values(tensor);
@@ -124,7 +60,7 @@ using Counterpart = std::function<std::optional<TensorView>(const Computed&)>;
 Comparison follow(Recording& ours, const Counterpart& theirs, double tolerance) {
   if (!(tolerance >= 0)) fail(ErrorKind::invalid_argument, "the tolerance must not be negative");
   Comparison report{.tolerance = tolerance};
-  for (const Computed& computed : ours.computed) {
+  for (const Computed& computed : ours.computed()) {
     const std::optional<TensorView> other = theirs(computed);
     if (!other) {
       ++report.unmatched;
@@ -139,35 +75,6 @@ Comparison follow(Recording& ours, const Counterpart& theirs, double tolerance) 
     fail(ErrorKind::invalid_argument, "the two sides have no computed tensor in common");
   }
   return report;
-}
-
-// Our tensors' indices to theirs. Converters rename tensors but keep the operators' order, so a
-// key that both models have equally often pairs its tensors in order.
-std::map<int, int> match_tensors(Recording& ours, Recording& theirs) {
-  std::map<int, int> matches;
-  const auto match_by = [&](const std::function<std::string(const Computed&)>& key_of) {
-    std::map<std::pair<std::string, std::string>, std::array<std::vector<int>, 2>> groups;
-    const auto add = [&](int side, Recording& recording) {
-      for (const Computed& computed : recording.computed) {
-        const int index = computed.tensor.index;
-        groups[{key_of(computed), to_string(recording.tensor(index).shape)}][side].push_back(index);
-      }
-    };
-    add(0, ours);
-    add(1, theirs);
-    for (const auto& [key, sides] : groups) {
-      if (key.first.empty() || sides[0].size() != sides[1].size()) continue;
-      for (size_t i = 0; i < sides[0].size(); ++i) matches.emplace(sides[0][i], sides[1][i]);
-    }
-  };
-  match_by([](const Computed& computed) {
-    return computed.tensor.name.empty() ? "" : computed.operator_name + " " + computed.tensor.name;
-  });
-  match_by([](const Computed& computed) { return computed.operator_name; });
-  if (ours.outputs().size() == 1 && theirs.outputs().size() == 1) {
-    matches.emplace(ours.outputs()[0].index, theirs.outputs()[0].index);
-  }
-  return matches;
 }
 
 std::vector<Tensor> same_real_values(std::span<const TensorView> inputs, const Signature& other) {
