@@ -41,7 +41,15 @@ Interpreter::Interpreter(Model model, Options options)
   for (const TensorInfo& input : model_.inputs()) input_shapes_.push_back(input.shape);
 }
 
-// On first use, because LiteRT's constructor accepts a model that it cannot run.
+void Interpreter::read_weights() {
+  const std::unique_lock turn(turn_);
+  try {
+    compiled();
+  } catch (const Error&) {
+    // LiteRT's constructor accepts a model that it cannot run. The first use reports this.
+  }
+}
+
 Session& Interpreter::compiled() {
   if (!main_) main_.emplace(interruptible_session(compile(model_, options_)));
   return *main_;
@@ -240,6 +248,7 @@ void bind_interpreter(nb::module_& module) {
       .def("invoke", &Interpreter::invoke)
       .def("get_tensor", &Interpreter::get_tensor, "tensor_index"_a, "subgraph_index"_a = 0)
       .def("reset_all_variables", &Interpreter::reset_all_variables)
+      .def("_read_weights", &Interpreter::read_weights)
       .def("_view", &Interpreter::view)
       .def("_resize", &Interpreter::resize)
       .def("_current_shape", &Interpreter::current_shape);

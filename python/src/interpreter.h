@@ -30,6 +30,7 @@ class Interpreter {
  public:
   Interpreter(Model model, Options options);
 
+  void read_weights();  // From now on, runs do not need the model's file.
   void allocate_tensors();
   void resize(int index, const std::vector<int64_t>& dims, bool strict);
   void set_tensor(int index, nb::handle value);

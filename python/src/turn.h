@@ -15,7 +15,10 @@ class Turn {
   void unlock();
 
  private:
-  std::mutex mutex_;
+  void wait();
+
+  std::timed_mutex mutex_;
+  int forks_ = 0;  // When it was last locked.
   std::atomic<std::thread::id> holder_;
 };
 

@@ -73,7 +73,9 @@ def compare(
         return dict(json.loads(_native.compare_saved_json(model, ours, dict(against), tolerance)))
     other: _native.Options | _native.Model
     if isinstance(against, str) and against == Path(against).stem:
-        shared = {key: options[key] for key in ("plugins", "custom_operators") if key in options}
+        shared = {
+            key: options[key] for key in ("plugins", "custom_operators", "limits") if key in options
+        }
         other = _native.Options(backends=[against], **shared)
     else:
         other = model_of(against)

@@ -140,6 +140,8 @@ class Interpreter(_native.Interpreter):
             limits=limits,
         )
         super().__init__(self._model, options)
+        if model_path:
+            self._read_weights()
 
     @property
     def experimental_compress_quantization_zero_points(self) -> bool:

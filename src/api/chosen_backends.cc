@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <sstream>
 
 #include "api/built_in_backends.h"
 #include "backends/plugin/library.h"
 #include "backends/plugin/plugin_backend.h"
 #include "graph/fail.h"
+#include "graph/forks.h"
 #include "graph/levers.h"
 #include "runtime/resources.h"
 
@@ -69,8 +71,21 @@ std::optional<std::string> absence_of(const Backend& backend) {
   return absent != nullptr ? std::optional(absent->reason()) : std::nullopt;
 }
 
+// A child of fork inherits a driver that its parent has started, but not the driver's threads.
 std::unique_ptr<const Backend> built_in(std::string_view name, const Options& options) {
-  return made_or_absent(name, [&] { return make_built_in_backend(name, options); });
+  static std::map<std::string, int, std::less<>> devices;  // With the fork_count() at their start.
+  return made_or_absent(name, [&] {
+    auto lock = lock_against_fork();
+    if (const auto used = devices.find(name);
+        used != devices.end() && used->second != fork_count()) {
+      fail(ErrorKind::backend, "the parent process used it before it forked");
+    }
+    lock.unlock();
+    auto backend = make_built_in_backend(name, options);
+    lock.lock();
+    if (!backend->survives_fork()) devices.emplace(name, fork_count());
+    return backend;
+  });
 }
 
 Backends load_plugins(const Options& options) {

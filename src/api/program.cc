@@ -19,8 +19,8 @@ Program::Program(const Model& model, ChosenBackends&& chosen) : model_(model) {
       options.precision == Precision::bfloat16
           ? "bfloat16 needs a processor with AVX-512 BF16"
           : "float16 needs an Arm processor with half-precision arithmetic, or the opencl backend");
-  executable_ = std::make_shared<Executable>(*model.module_, std::move(chosen.preferred), options,
-                                             std::move(chosen.others));
+  executable_ = make_shared_across_forks<Executable>(*model.module_, std::move(chosen.preferred),
+                                                     options, std::move(chosen.others));
 }
 
 std::vector<Support> Program::support(const Model& model, const Options& options) {

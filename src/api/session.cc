@@ -63,7 +63,8 @@ void blaming_resized_inputs(Session& session, const Action& action) {
 }  // namespace
 
 Session::Session(const Program& program)
-    : Session(program, std::make_shared<Executor>(program.executable_), program.model().main_) {}
+    : Session(program, make_shared_across_forks<Executor>(program.executable_),
+              program.model().main_) {}
 
 Session::Session(Program program, std::shared_ptr<Executor> executor,
                  std::shared_ptr<const Signature> entry)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/forks.h"
+
 namespace veery {
 
 std::shared_ptr<const Constant> Constant::in_memory(Buffer bytes,
@@ -35,8 +37,10 @@ std::shared_ptr<const Constant> Constant::computed(size_t size, Compute compute)
 
 std::shared_ptr<const Buffer> Constant::load() const {
   if (resident_) return resident_;
-  const std::lock_guard lock(mutex_);
-  if (auto shared = loaded_.lock()) return shared;
+  // Waiting only saves work, and in a child of fork the holder may be gone.
+  std::unique_lock loading(mutex_, std::try_to_lock);
+  if (!loading && fork_count() == 0) loading.lock();
+  if (const auto lock = lock_against_fork(); auto shared = loaded_.lock()) return shared;
   auto buffer = std::make_shared<Buffer>(size_);
   const std::span whole(buffer->data(), size_);
   if (read_) {
@@ -44,6 +48,7 @@ std::shared_ptr<const Buffer> Constant::load() const {
   } else {
     compute_(whole);
   }
+  const auto lock = lock_against_fork();
   loaded_ = buffer;
   return buffer;
 }

@@ -1,5 +1,8 @@
 #include "graph/graph.h"
 
+#include <map>
+#include <set>
+
 #include "graph/fail.h"
 #include "graph/types.h"
 
@@ -104,17 +107,24 @@ void check_node(const Graph& graph, const Node& node) {
 
 void check_structure(const Module& module) {
   require(!module.graphs.empty(), "the model has no subgraph");
+  std::map<int, std::pair<std::set<ValueId>, std::set<ValueId>>> ends;
   for (const Signature& signature : module.signatures) {
     require(signature.subgraph >= 0 && signature.subgraph < std::ssize(module.graphs),
             "signature '{}' has no subgraph", signature.key);
     const Graph& graph = module.graphs[signature.subgraph];
+    const auto [entry, is_new] = ends.try_emplace(signature.subgraph);
+    auto& [inputs, outputs] = entry->second;
+    if (is_new) {
+      inputs.insert(graph.inputs.begin(), graph.inputs.end());
+      outputs.insert(graph.outputs.begin(), graph.outputs.end());
+    }
     for (const TensorInfo& input : signature.inputs) {
-      require(std::ranges::count(graph.inputs, input.index) > 0,
-              "'{}' of signature '{}' is not an input", input.name, signature.key);
+      require(inputs.contains(input.index), "'{}' of signature '{}' is not an input", input.name,
+              signature.key);
     }
     for (const TensorInfo& output : signature.outputs) {
-      require(std::ranges::count(graph.outputs, output.index) > 0,
-              "'{}' of signature '{}' is not an output", output.name, signature.key);
+      require(outputs.contains(output.index), "'{}' of signature '{}' is not an output",
+              output.name, signature.key);
     }
   }
   for (const Graph& graph : module.graphs) check_values(graph);

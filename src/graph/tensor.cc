@@ -10,6 +10,7 @@ struct Tensor::Storage {
   TensorType type;
   Buffer elements;
   std::vector<std::string> strings;
+  MemoryCharge charge;  // For those, as many elements may point to one long text.
 };
 
 Tensor::Tensor(TensorType type, const Shape& shape) : storage_(std::make_shared<Storage>()) {
@@ -23,6 +24,9 @@ Tensor::Tensor(TensorType type, const Shape& shape) : storage_(std::make_shared<
 Tensor::Tensor(const TensorView& source) : Tensor(*source.type, source.shape) {
   if (source.dtype() == DType::string) {
     const auto strings = source.as<const std::string_view>();
+    size_t bytes = 0;
+    for (const std::string_view text : strings) bytes += sizeof(std::string) + text.size();
+    storage_->charge.add(bytes);
     storage_->strings = {strings.begin(), strings.end()};
     std::ranges::copy(storage_->strings, view_.as<std::string_view>().begin());
   } else if (source.element_count() > 0) {

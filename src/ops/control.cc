@@ -1,5 +1,6 @@
 #include "ops/control.h"
 
+#include "graph/checkpoint.h"
 #include "graph/overlap.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
@@ -27,7 +28,9 @@ void advance(std::span<const TensorView> values, std::span<const TensorView> sta
     const auto is_source = [&](const TensorView& slot) {
       return overlap({source.bytes(), source.byte_size()}, {slot.bytes(), slot.byte_size()});
     };
-    if (unchanged[i] || std::ranges::none_of(state, is_source)) continue;
+    if (unchanged[i]) continue;
+    checkpoint(static_cast<double>(state.size()));
+    if (std::ranges::none_of(state, is_source)) continue;
     source.data = saved.emplace_back(source.byte_size()).data();
     copy_elements(values[i], source);
   }

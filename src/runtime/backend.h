@@ -35,6 +35,8 @@ class Backend {
   // If not, its plans copy what they read from and write to the host's buffers, each tensor in a
   // step of its own that is marked Transfer::copy.
   virtual bool works_in_host_memory() const { return true; }
+  // Whether a child of fork can go on using it. A device's driver may wait there for ever.
+  virtual bool survives_fork() const { return works_in_host_memory(); }
   // Whether it must have its own, padded, copy of the node's tensors, so that none can be imported.
   virtual bool needs_padding(const Node& /*node*/) const { return false; }
   // Nothing if it takes the node, else the reason.

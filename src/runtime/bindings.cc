@@ -67,6 +67,8 @@ void Bindings::bind_input(ValueId value, size_t position, const TensorView& tens
   const std::span memory(tensor.bytes(), tensor.byte_size());
   Binding input{value, position, memory, part_with_slack(memory, capacity)};
   input.why_copied = input_obstacle(input);
+  if (inputs_.size() == inputs_.capacity())
+    inputs_.reserve(2 * inputs_.size() + 1);  // Not after the loan.
   frame_.lend(value, input.why_copied == nullptr ? memory : std::span<std::byte>(), tensor.shape);
   std::erase_if(inputs_, [&](const Binding& old) { return old.value == value; });
   inputs_.push_back(input);
@@ -101,7 +103,10 @@ void Bindings::unbind_input(ValueId value) {
 
 void Bindings::unbind_all() {
   for (std::vector<Binding>* bindings : {&inputs_, &outputs_}) {
-    for (; !bindings->empty(); bindings->pop_back()) take_back(bindings->back());
+    for (const Binding& binding : *bindings) {
+      if (binding.why_copied == nullptr) frame_.end_loan(binding.value);
+    }
+    bindings->clear();
   }
 }
 

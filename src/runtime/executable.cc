@@ -121,6 +121,9 @@ Executable::Executable(const Module& source, Backends preferred, const Options& 
   if (const uint64_t depth = call_depth(source); depth > limits_.subgraph_depth.value) {
     limits_.subgraph_depth.refuse(fmt::format("subgraphs call each other {} deep", depth));
   }
+  for (const auto& backend : choice_.all()) {
+    if (!backend->survives_fork()) device_ = backend.get();
+  }
   const std::optional<Module> customized = with_custom_operators(source, options);
   const Module& module = customized ? *customized : source;
   state_count_ = module.state_count;
@@ -132,6 +135,12 @@ Executable::Executable(const Module& source, Backends preferred, const Options& 
     schedule.assign_slots(options.keep_all_tensors);
     compile(schedule, choice_, options.strict ? OnFailure::fail : OnFailure::hand_over);
   }
+}
+
+void Executable::refuse_lost_device() const {
+  fail(ErrorKind::backend,
+       "backend '{}' cannot be used in a child of fork; load the model again there",
+       device_->name());
 }
 
 std::unique_ptr<const Schedule> Executable::compile_excerpt(Graph excerpt) const {

@@ -93,7 +93,8 @@ void Executor::set_strings(int graph, ValueId input, const TensorView& strings) 
   const Tensor copy(strings);
   Text& text = texts_[graph];
   if (const auto [held, is_new] = text.inputs.try_emplace(input, copy); !is_new) {
-    text.replaced_inputs.push_back(std::exchange(held->second, copy));
+    text.replaced_inputs.push_back(held->second);
+    held->second = copy;
   }
   std::ranges::copy(copy.view().as<std::string_view>(),
                     entry(graph).tensor(input).as<std::string_view>().begin());

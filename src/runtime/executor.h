@@ -26,6 +26,7 @@ class Executor {
    public:
     explicit Working(Executor& executor)
         : charging_(executor.budget_), run_(executor.interruption_) {
+      if (executor.has_lost_device()) executor.executable_->refuse_lost_device();
       executor.callers_mode_ = flush_.outer();
     }
 
@@ -53,6 +54,7 @@ class Executor {
   void reset_state();
   void reset_state(int slot) { state_[slot].reset(); }
   size_t memory_bytes() const;
+  bool has_lost_device() const { return executable_->has_lost_device(); }
 
   // For frames.
   const Executable& executable() const { return *executable_; }

@@ -33,6 +33,10 @@ void Frame::add_slots() {
 
 void Frame::keep_values(std::span<const ValueId> values) {
   auto extended = std::make_unique<const Schedule>(*schedule_, values);
+  // With this room, nothing below can fail.
+  slots_.reserve(extended->slot_count);
+  slot_memory_.reserve(extended->slot_count);
+  lent_memory_.reserve(extended->slot_count);
   for (CurrentPlan& current : plans_) current.plan = nullptr;
   own_schedule_ = std::move(extended);
   schedule_ = own_schedule_.get();
@@ -59,9 +63,18 @@ void Frame::lend(ValueId value, std::span<std::byte> memory, const Shape& shape)
   const std::span before = std::exchange(lent, memory);
   try {
     allocate(value, shape);
-  } catch (const Error&) {
+  } catch (...) {
     lent = before;
     throw;
+  }
+}
+
+void Frame::end_loan(ValueId value) {
+  try {
+    lend(value, {}, slot(value).shape);
+  } catch (const std::exception&) {
+    lend(value, {}, graph().values[value].shape);  // allocate_interface() made room for this.
+    for (CurrentPlan& current : plans_) current.plan = nullptr;
   }
 }
 
@@ -100,9 +113,7 @@ std::optional<TensorView> Frame::find(ValueId value) {
     const MemoryBudget::Scope charging(executor_.budget());
     const FloatMode standard;
     const std::shared_ptr<const Buffer> data = declared.constant->load();
-    if (std::ranges::find(constants_read_, data) == constants_read_.end()) {
-      constants_read_.push_back(data);
-    }
+    constants_read_.insert(data);
     return TensorView{&declared.type, declared.shape, data->data()};
   }
   return in_slot(value);

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ class Frame final : private Host {
   std::optional<Shape> shape(ValueId value);
   // The value lies in `memory`, which has a Buffer's slack, whenever it fits; else in the frame's.
   void lend(ValueId value, std::span<std::byte> memory, const Shape& shape);
+  // Never throws: if there is no memory for the value's shape, it gets the declared one.
+  void end_loan(ValueId value);
   bool overlaps_own_memory(std::span<const std::byte> memory) const;
   // Later runs also give slots to these, which nodes compute. What has a slot stays where it is.
   void keep_values(std::span<const ValueId> values);
@@ -72,7 +75,7 @@ class Frame final : private Host {
   std::vector<Buffer> slot_memory_;
   std::vector<std::span<std::byte>> lent_memory_;
   std::vector<CurrentPlan> plans_;  // By segment.
-  std::vector<std::shared_ptr<const Buffer>> constants_read_;
+  std::set<std::shared_ptr<const Buffer>> constants_read_;
   // Kept between runs so that running allocates nothing.
   PlanKey key_;
   const Node* dynamic_node_ = nullptr;

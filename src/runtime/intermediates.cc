@@ -42,21 +42,61 @@ std::optional<TensorView> Intermediates::held(ValueId value) {
 TensorView Intermediates::read(const Module& module, ValueId value) {
   if (const std::optional<TensorView> view = held(value)) return *view;
   const Executor::Working working(executor_);
-  // The caller may have written to the outputs, so they are not relied on.
-  const auto at_hand = [&](ValueId id) {
-    return id < graph().source_values ? !notes_[id].is_output && held(id).has_value()
-                                      : has_run_ && frame_.schedule().roles[id].slot != 0;
-  };
-  Graph part = excerpt_of(source(module), graph(), {&value, 1}, at_hand);
+  if (has_run_ && spares_.contains(value)) {
+    keep(module, value);
+    return recomputed_.insert(spares_.extract(value)).position->second.view();
+  }
+  Graph part =
+      excerpt_of(source(module), graph(), {&value, 1}, [&](ValueId id) { return is_at_hand(id); });
   if (part.nodes.empty()) {
     fail(ErrorKind::invalid_argument, "tensor {} has no data: no operator computes it", value);
   }
   keep(module, value);
   if (const std::optional<std::string> reason = obstacle(part)) refuse(value, *reason);
+  // Cutting out even one node goes through the whole graph.
+  const size_t before = std::exchange(
+      nodes_recomputed_, nodes_recomputed_ + part.nodes.size() + source_->nodes.size() / 16);
   Excerpt excerpt(executor_, std::move(part));
   const auto results = run(excerpt);
   if (!results) refuse(value, "it depends on a variable, a table or random numbers");
-  return recomputed_.insert_or_assign(value, Tensor(results->front())).first->second.view();
+  const Tensor& result =
+      recomputed_.insert_or_assign(value, Tensor(results->front())).first->second;
+  const size_t enough = 4 * source_->nodes.size();
+  if (before <= enough && nodes_recomputed_ > enough) compute_spares();
+  return result.view();
+}
+
+// The caller may have written to the outputs, so they are not relied on.
+bool Intermediates::is_at_hand(ValueId value) {
+  return value < graph().source_values ? !notes_[value].is_output && held(value).has_value()
+                                       : has_run_ && frame_.schedule().roles[value].slot != 0;
+}
+
+void Intermediates::compute_spares() {
+  std::vector<bool> is_sure(source_->values.size());  // To be what the run had.
+  for (ValueId id = 0; id < std::ssize(is_sure); ++id) {
+    is_sure[id] = graph().is_constant(id) || (is_at_hand(id) && !input_obstacle(id));
+  }
+  std::vector<ValueId> wanted;
+  for (const Node& node : source_->nodes) {
+    const auto sure = [&](ValueId id) { return id == kNoValue || is_sure[id]; };
+    const OpTraits& traits = node.op.traits();
+    if (traits.has_effects || traits.needs_host || !std::ranges::all_of(node.inputs, sure))
+      continue;
+    for (const ValueId id : node.outputs) {
+      if (!is_sure[id] && id < graph().source_values && !notes_[id].is_output) wanted.push_back(id);
+      is_sure[id] = true;
+    }
+  }
+  try {
+    Excerpt all(executor_,
+                excerpt_of(*source_, graph(), wanted, [&](ValueId id) { return is_at_hand(id); }));
+    const auto results = run(all);
+    for (size_t i = 0; results && i < wanted.size(); ++i) spares_.emplace(wanted[i], (*results)[i]);
+  } catch (const Error& error) {
+    spares_.clear();  // Each is then computed when it is read, and reports its own error.
+    if (error.kind() == ErrorKind::cancelled) throw;
+  }
 }
 
 const Graph& Intermediates::source(const Module& module) {
@@ -93,14 +133,18 @@ std::optional<std::string> Intermediates::obstacle(const Graph& excerpt) const {
                        excerpt.describe(node.origin));
   }
   for (const ValueId id : excerpt.inputs) {
-    const Note& note = notes_[id];
-    if (!note.is_input) continue;
-    const std::string& name = graph().values[id].name;
-    if (note.changed_after == runs_)
-      return fmt::format("input '{}' has changed since the run", name);
-    if (note.exposed || bindings_.input_memory(id)) {
-      return fmt::format("input '{}' is in the caller's hands, and may have changed", name);
-    }
+    if (auto reason = input_obstacle(id)) return reason;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Intermediates::input_obstacle(ValueId value) const {
+  const Note& note = notes_[value];
+  if (!note.is_input) return std::nullopt;
+  const std::string& name = graph().values[value].name;
+  if (note.changed_after == runs_) return fmt::format("input '{}' has changed since the run", name);
+  if (note.exposed || bindings_.input_memory(value)) {
+    return fmt::format("input '{}' is in the caller's hands, and may have changed", name);
   }
   return std::nullopt;
 }
@@ -124,17 +168,17 @@ std::optional<std::span<const TensorView>> Intermediates::run(Excerpt& excerpt) 
 void Intermediates::before_run() {
   has_run_ = has_followed_ = false;
   recomputed_.clear();
+  spares_.clear();
+  nodes_recomputed_ = 0;
   if (!requested_.empty()) keep_requested();
 }
 
 void Intermediates::keep_requested() {
   std::vector<ValueId> kept;
-  const size_t followed = removed_.size();
-  for (const ValueId id : std::exchange(requested_, {})) {
-    (notes_[id].is_computed ? kept : removed_).push_back(id);
-  }
-  if (removed_.size() > followed) {
-    Graph part = removed_part(*source_, removed_);
+  std::vector<ValueId> removed = removed_;
+  for (const ValueId id : requested_) (notes_[id].is_computed ? kept : removed).push_back(id);
+  if (removed.size() > removed_.size()) {
+    Graph part = removed_part(*source_, removed);
     kept.insert(kept.end(), part.inputs.begin(), part.inputs.end());
     follower_ = nullptr;
     try {
@@ -144,6 +188,8 @@ void Intermediates::keep_requested() {
     }
   }
   frame_.keep_values(kept);
+  removed_ = std::move(removed);
+  requested_.clear();
 }
 
 void Intermediates::after_run() {
@@ -158,7 +204,9 @@ void Intermediates::after_run() {
 
 size_t Intermediates::memory_bytes() const {
   size_t bytes = follower_ ? follower_->frame.memory_bytes() : 0;
-  for (const auto& [id, tensor] : recomputed_) bytes += tensor.view().byte_size();
+  for (const auto* tensors : {&recomputed_, &spares_}) {
+    for (const auto& [id, tensor] : *tensors) bytes += tensor.view().byte_size();
+  }
   return bytes;
 }
 

@@ -1,7 +1,8 @@
 // Reads the tensors of an entry that its run did not keep. The first read compiles and runs just
 // the nodes between that tensor and those at hand, and drops them again. Later runs give the tensor
 // a slot, on the program's own compiled runs. If a pass removed it, an excerpt that computes it
-// follows each run instead.
+// follows each run instead. Once reads have cost as much as a few runs, one excerpt computes all
+// the rest, so that reading every tensor takes linear time in any order.
 #pragma once
 
 #include <map>
@@ -51,6 +52,9 @@ class Intermediates {
   const Graph& source(const Module& module);
   Graph removed_part(const Graph& source, std::span<const ValueId> wanted) const;
   void keep_requested();
+  bool is_at_hand(ValueId value);
+  void compute_spares();
+  std::optional<std::string> input_obstacle(ValueId value) const;
   std::optional<std::string> obstacle(const Graph& excerpt) const;
   std::optional<std::span<const TensorView>> run(Excerpt& excerpt);
   [[noreturn]] void refuse(ValueId value, std::string_view reason) const;
@@ -63,6 +67,8 @@ class Intermediates {
   bool has_run_ = false;                  // Whether the slots hold the results of one whole run.
   std::unique_ptr<const Graph> source_;   // Before the passes.
   std::map<ValueId, Tensor> recomputed_;  // Since the last run.
+  std::map<ValueId, Tensor> spares_;      // Likewise, but not yet asked for.
+  size_t nodes_recomputed_ = 0;           // Likewise.
   std::vector<ValueId> requested_;        // Likewise.
   std::vector<ValueId> removed_;          // Requested at any time, and computed by `follower_`.
   std::unique_ptr<Excerpt> follower_;

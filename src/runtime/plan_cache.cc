@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/forks.h"
 #include "runtime/schedule.h"
 
 namespace veery {
@@ -21,18 +22,21 @@ size_t plan_capacity(const Segment& segment, const Plan& newest) {
 
 std::shared_ptr<const Plan> PlanCache::plan(const Segment& segment, const PlanKey& key,
                                             const std::function<Plan()>& build) {
-  std::unique_lock lock(mutex_);
+  std::vector<std::shared_ptr<const Plan>> dropped;  // Destroyed after the lock is released.
+  auto lock = lock_against_fork();
   auto& cache = plans_[&segment];
   auto found = cache.find(key);
   if (found == cache.end()) {
     lock.unlock();
-    auto plan = std::make_shared<Plan>(build());
+    const auto plan = dropped.emplace_back(std::make_shared<Plan>(build()));
     lock.lock();
     while (cache.size() >= plan_capacity(segment, *plan)) {
-      cache.erase(std::ranges::min_element(
-          cache, {}, [](const auto& entry) { return entry.second.last_use; }));
+      const auto oldest = std::ranges::min_element(
+          cache, {}, [](const auto& entry) { return entry.second.last_use; });
+      dropped.push_back(oldest->second.plan);
+      cache.erase(oldest);
     }
-    found = cache.try_emplace(key, CachedPlan{std::move(plan)}).first;
+    found = cache.try_emplace(key, CachedPlan{plan}).first;
   }
   found->second.last_use = ++uses_;
   return found->second.plan;

@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "runtime/plan.h"
@@ -28,7 +27,6 @@ class PlanCache {
     uint64_t last_use = 0;
   };
 
-  std::mutex mutex_;
   std::map<const Segment*, std::map<PlanKey, CachedPlan>> plans_;
   uint64_t uses_ = 0;
 };

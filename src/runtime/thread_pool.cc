@@ -1,7 +1,5 @@
 #include "runtime/thread_pool.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -9,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "graph/forks.h"
 #include "graph/levers.h"
 #include "graph/memory_budget.h"
 #include "runtime/flush_denormals.h"
@@ -19,14 +18,6 @@ namespace {
 constexpr auto kSpinBeforeSleep = std::chrono::microseconds(500);
 constexpr int kSpinsPerYield = 512;
 constexpr size_t kCacheLinePair = 128;  // Prefetchers fetch lines in pairs.
-
-int fork_count() {
-  static std::atomic<int> count = [] {
-    pthread_atfork(nullptr, nullptr, [] { ++count; });
-    return 0;
-  }();
-  return count.load(std::memory_order_relaxed);
-}
 
 // Spins for a few microseconds. Then it yields, in case there are more threads than cores.
 template <class Condition>

@@ -95,6 +95,12 @@ def hadamard():
     return g.content()
 
 
+def add_ones():
+    ones = tensor("ones", [2000], buffer=1)
+    tensors = [tensor("x", [2000]), ones, tensor("y", [2000])]
+    return build(tensors, [("ADD", [0, 1], [2])], [0], [2], [np.ones(2000, np.float32)])
+
+
 AS_LITERT = {
     "details_before_allocation": arithmetic,
     "pointers_last_across_runs": arithmetic,
@@ -124,6 +130,7 @@ BEYOND_LITERT = {
     "damaged_strings_are_refused": swap_strings,
     "own_operator_stays": hadamard,
     "faulty_registrations": custom,
+    "file_is_truncated_after_creation": add_ones,
 }
 on_both = pytest.mark.parametrize(
     "library", ["veery", "litert"][: 1 + ("VEERY_LITERT_C" in os.environ)]

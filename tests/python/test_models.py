@@ -146,14 +146,14 @@ def test_a_resize_does_not_go_back_to_the_file(name, save):
     """
     content = data.model(name).read_bytes()
     path = save("model.tflite", content)
-    network, uncompiled = veery.load(path), veery.Interpreter(path)
+    network, uncompiled = veery.load(path), veery.Model.load(path)
     path.write_bytes(bytes(len(content) + 1))
     intact = veery.load(content)
     for size in (2, 1, 7):
         batch = np.repeat(draw(data.model(name), 0)[0], size, axis=0)
         np.testing.assert_equal(network(batch), intact(batch))
-    with pytest.raises(RuntimeError, match="the file changed"):
-        uncompiled.allocate_tensors()
+    with pytest.raises(veery.Error, match="the file changed"):
+        veery.load(uncompiled)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <cmath>
-
-#include "support/test_backend.h"
+#include "support/busy_model.h"
 #include "support/tflite_writer.h"
 
 namespace veery::testing {
@@ -11,12 +9,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::FloatNear;
 using ::testing::Pointwise;
-
-Floats waves(int64_t count, float phase) {
-  Floats values(count);
-  for (int64_t i = 0; i < count; ++i) values[i] = std::sin(phase + static_cast<float>(i));
-  return values;
-}
 
 // Operators 0 to 3 compute -(|x + x|)^2. Operator 4, x * (x + x), is dead.
 Model chain() {
@@ -42,6 +34,35 @@ Model residual_block() {
   const auto y = g.conv(sum, weights({2, 1, 1, 4}), {}, {.stride = {2, 2}});
   g.matmul(y, g.unary(UnaryOp::abs, weights({2, 3})));
   return g.build({g.softmax(y)});
+}
+
+TEST(Intermediates, TakeLinearWorkInAnyOrder) {
+  constexpr int kCount = 200;
+  GraphBuilder g;
+  const auto x = g.input("x", kReal, {1});
+  auto sum = x;
+  for (int i = 0; i <= kCount; ++i) sum = g.binary(BinaryOp::add, sum, x);
+  const Model model = g.build({sum});
+  const std::vector<OperatorInfo> operators = model.operators();
+  for (const bool backwards : {false, true}) {
+    size_t nodes = 0;
+    int compilations = 0;
+    const TestBackend mock{.on_compile = [&](size_t count) {
+      nodes += count;
+      ++compilations;
+    }};
+    Session session(program_with(model, {mock}, {.backends = {"mock"}}));
+    for (const float value : {1.0F, 2.0F}) {
+      run(session, {{value}});
+      for (int i = 0; i < kCount; ++i) {
+        const int op = backwards ? kCount - 1 - i : i;
+        EXPECT_THAT(real_values(session.tensor(operators[op].outputs[0])),
+                    ElementsAre(value * (op + 2)));
+      }
+    }
+    EXPECT_LT(nodes, 7 * kCount);
+    EXPECT_LT(compilations, 70);
+  }
 }
 
 TEST(Intermediates, AreComputedOnceAndThenKept) {

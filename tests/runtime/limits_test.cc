@@ -88,6 +88,20 @@ TEST(MemoryLimit, CountsVariablesAndGetsBackWhatIsFreed) {
   EXPECT_THAT([&] { session.run(); }, passes_limit("max_memory"));
 }
 
+TEST(MemoryLimit, CountsTheTextThatAVariableCopies) {
+  GraphBuilder g;
+  const TensorType text{DType::string};
+  const Tensor word(text, {1});
+  const std::string letters(1000, 'a');
+  word.view().as<std::string_view>()[0] = letters;
+  const auto picks = g.input("picks", {DType::int32}, {1});
+  g.assign(g.variable(word.view()), g.apply("gather", {g.constant(word.view()), picks}));
+  Session session = limited(g.build({picks}), {.max_memory = kMega});
+  session.run();
+  session.resize_input(0, {2000});
+  EXPECT_THAT([&] { session.run(); }, passes_limit("max_memory"));
+}
+
 TEST(LoopLimit, CountsTheRoundsOfAllLoopsInARun) {
   GraphBuilder g;
   const auto ten_rounds = [&](const Values&) {

@@ -16,6 +16,15 @@ TfLiteInterpreter::TfLiteInterpreter(veery::Model model, const TfLiteInterpreter
   for (const auto& output : model_.outputs()) output_indices_.push_back(output.index);
   const veery::Signature whole{.inputs = model_.inputs(), .outputs = model_.outputs()};
   main_ = &subgraphs_.try_emplace(0, model_, whole, reporter_, host(nullptr)).first->second;
+  read_weights();
+}
+
+void TfLiteInterpreter::read_weights() {
+  try {
+    program();
+  } catch (const veery::Error&) {
+    // LiteRT creates an interpreter for a model that it cannot run. The first use reports this.
+  }
 }
 
 void TfLiteInterpreter::add_operator(const TfLiteOperator& op) {
@@ -71,7 +80,12 @@ std::vector<veery::Shape> TfLiteInterpreter::rehearse(const std::string* key,
 }
 
 veery::Session& TfLiteInterpreter::session() {
-  if (session_) return *session_;
+  if (!session_) to_cancel_ = &session_.emplace(program());
+  return *session_;
+}
+
+const veery::Program& TfLiteInterpreter::program() {
+  if (program_) return *program_;
   veery::Options options{.threads = threads_};
   options.prefer_own_operators = true;
   options.keep_all_tensors_name = "TfLiteInterpreterGetTensor before the run";
@@ -79,18 +93,19 @@ veery::Session& TfLiteInterpreter::session() {
     options.custom_operators[name] =
         veery::compat::to_custom_operator(op, reporter_, threads_, rehearsing_);
   }
-  to_cancel_ = &session_.emplace(program_.emplace(model_, options));
-  return *session_;
+  return program_.emplace(model_, options);
 }
 
 void TfLiteInterpreter::apply(const TfLiteDelegate* delegate) {
   const std::optional<int> threads = veery::compat::xnnpack_threads(delegate);
   if (!threads)
     refuse("Veery cannot use this delegate; without it, the model runs on the processor");
-  if (session_ && *threads > threads_) {
-    refuse("the number of threads cannot change once tensors are allocated");
-  }
-  threads_ = std::max(threads_, *threads);
+  if (*threads <= threads_) return;
+  if (session_) refuse("the number of threads cannot change once tensors are allocated");
+  threads_ = *threads;
+  if (!program_) return;
+  program_.reset();
+  read_weights();
 }
 
 void TfLiteInterpreter::reset_variables() {

@@ -44,7 +44,8 @@ struct TfLiteInterpreter {
 
  private:
   void add_operator(const TfLiteOperator& op);
-  // Compiles on first use: LiteRT creates an interpreter for a model that it cannot run.
+  void read_weights();  // From now on, runs do not need the model's file.
+  const veery::Program& program();
   veery::Session& session();
   // `key` is the signature's, or null for the main graph.
   veery::compat::Subgraph::Host host(const std::string* key);

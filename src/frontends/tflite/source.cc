@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <system_error>
+#include <thread>
 
 #include "graph/fail.h"
 
@@ -27,6 +29,7 @@ class File {
       : path_(path.string()), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     if (descriptor_ < 0) fail_from_errno("open");
     fstat(descriptor_, &status_);
+    if (static_cast<size_t>(status_.st_size) > Constant::kSmallBytes) outwait_timestamp();
   }
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -51,6 +54,16 @@ class File {
   }
 
  private:
+  // Timestamps move in ticks of a few milliseconds. Within the tick of the last write, another
+  // write would go unnoticed.
+  void outwait_timestamp() const {
+    for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 &&
+                         now.tv_sec == status_.st_mtim.tv_sec &&
+                         now.tv_nsec == status_.st_mtim.tv_nsec;) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  }
+
   bool changed() const {
     struct stat now {};
     return fstat(descriptor_, &now) != 0 || now.st_size != status_.st_size ||
