@@ -19,9 +19,17 @@ def cpu_tier() -> str: ...
 def support(model: Model, options: Options, /) -> list[Support]: ...
 def list_backends(options: Options, /) -> dict[str, str | None]: ...
 def inspect_json(model: Model, /) -> str: ...
-def explain_json(model: Model, options: Options, inputs: tuple[Any, ...], /) -> str: ...
+def explain_json(
+    model: Model, options: Options, inputs: tuple[Any, ...], signature: str, /
+) -> str: ...
 def profile_texts(
-    model: Model, options: Options, inputs: tuple[Any, ...], seconds: float, title: str, /
+    model: Model,
+    options: Options,
+    inputs: tuple[Any, ...],
+    seconds: float,
+    title: str,
+    signature: str,
+    /,
 ) -> tuple[str, str, str]: ...
 def compare_json(
     model: Model,
@@ -29,6 +37,7 @@ def compare_json(
     inputs: tuple[Any, ...],
     other: Options | Model,
     tolerance: float | None,
+    signature: str,
     /,
 ) -> str: ...
 def compare_saved_json(

@@ -31,13 +31,15 @@ def inspect(source: Source) -> Report:
     return dict(json.loads(_native.inspect_json(model_of(source))))
 
 
-def explain(source: Source, /, *inputs: ArrayLike, **options: Any) -> Report:
+def explain(source: Source, /, *inputs: ArrayLike, signature: str = "", **options: Any) -> Report:
     """For each operator its backend, its steps, and why preferred backends refused it."""
-    text = _native.explain_json(model_of(source), _native.Options(**options), inputs)
+    text = _native.explain_json(model_of(source), _native.Options(**options), inputs, signature)
     return dict(json.loads(text))
 
 
-def profile(source: Source, /, *inputs: ArrayLike, seconds: float = 1, **options: Any) -> Report:
+def profile(
+    source: Source, /, *inputs: ArrayLike, seconds: float = 1, signature: str = "", **options: Any
+) -> Report:
     """The median time of each step. "trace" and "html" hold the text of those two files."""
     title = Path(source).name if isinstance(source, str | os.PathLike) else "model"
     report, trace, html = _native.profile_texts(
@@ -46,6 +48,7 @@ def profile(source: Source, /, *inputs: ArrayLike, seconds: float = 1, **options
         inputs,
         seconds,
         os.fsencode(title).decode(errors="replace"),
+        signature,
     )
     return {**json.loads(report), "trace": trace, "html": html}
 
@@ -56,6 +59,7 @@ def compare(
     *inputs: ArrayLike,
     against: Source | Mapping[int, ArrayLike] = "reference",
     tolerance: float | None = None,
+    signature: str = "",
     **options: Any,
 ) -> Report:
     """The error of each tensor, and the first that is over the tolerance.
@@ -70,6 +74,10 @@ def compare(
     if isinstance(against, Mapping):
         if inputs:
             raise InvalidArgumentError("the saved tensors hold the inputs too; give no others")
+        if signature:
+            raise InvalidArgumentError(
+                "saved tensors are those of the main graph, not a signature's"
+            )
         return dict(json.loads(_native.compare_saved_json(model, ours, dict(against), tolerance)))
     other: _native.Options | _native.Model
     if isinstance(against, str) and against == Path(against).stem:
@@ -79,7 +87,7 @@ def compare(
         other = _native.Options(backends=[against], **shared)
     else:
         other = model_of(against)
-    return dict(json.loads(_native.compare_json(model, ours, inputs, other, tolerance)))
+    return dict(json.loads(_native.compare_json(model, ours, inputs, other, tolerance, signature)))
 
 
 def devices(plugins: Sequence[FilePath] = ()) -> Report:

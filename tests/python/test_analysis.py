@@ -25,6 +25,15 @@ def test_reports_are_the_commands(command):
     assert analysis.devices()["cores"] == printed("devices")["cores"]
 
 
+def test_reports_on_a_signature():
+    model, inputs = tiny_models.two_signatures(), [np.ones(n, np.float32) for n in (1, 3, 2)]
+    profiled = analysis.profile(model, *inputs, signature="spread", seconds=0)
+    assert [step["kernel"] for step in profiled["steps"]] == ["abs"] * 3
+    assert len(analysis.compare(model, *inputs, signature="spread")["tensors"]) == 3
+    with pytest.raises(veery.InvalidArgumentError, match="no signature 'other'"):
+        analysis.explain(model, signature="other")
+
+
 def test_profile():
     report = analysis.profile(tiny_models.arithmetic(), A, B, seconds=0)
     assert [operator["name"] for operator in report["operators"]] == ["SUB", "MUL"]

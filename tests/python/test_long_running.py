@@ -155,9 +155,9 @@ class TestSignals:
     def test_ctrl_c_ends_one_long_operator(self, backend):
         def check():
             g = veery.GraphBuilder()
-            pooled = g.max_pool(g.input("x", [1, 1, 1, 1]), (1500, 1500), padding="same")
+            pooled = g.max_pool(g.input("x", [1, 1, 1, 1]), (500, 500), padding="same")
             network = veery.load(g.build(pooled), backends=[backend], threads=2)
-            image = np.ones([1, 1500, 1500, 1], np.float32)
+            image = np.ones([1, 8000, 1000, 1], np.float32)
             with interrupted():
                 network(image)
             return network(image[:, :1, :1]).item()
@@ -384,7 +384,7 @@ def test_ten_thousand_rounds_of_load_resize_and_free_leave_memory_flat(save):
     def cycle(number):
         network = veery.load(path, threads=2)
         network(IMAGE[:1])
-        network(IMAGE[: 2 + number % 16])
+        network(IMAGE[: 2 + number % 4] if number % 100 else IMAGE)  # All of it starts a worker.
 
     assert_flat(cycle, 10_000)
 

@@ -132,6 +132,20 @@ class CostModel {
   double cache_;
 };
 
+// A run can end between two commands, so none should last more than a fraction of a second.
+Split interruptible(const StageGraph& graph, std::span<const Stage> chain, Split split) {
+  constexpr double kMostCycles = 5e8;
+  const RoutineTraits& last = chain.back().routine->traits;
+  double cycles = 0;
+  for (const Stage& stage : chain) cycles += graph.cycles(stage);
+  if (split.by_columns) cycles /= split.tasks;
+  if (cycles <= kMostCycles || !last.banded || last.may_throw || last.keeps_state) return split;
+  const auto pixels = static_cast<double>(graph.planes[chain.back().output].pixels);
+  const auto band = 1 + static_cast<int64_t>(pixels * kMostCycles / cycles);
+  split.band = std::min(split.band, round_up(band, last.pixel_granule));
+  return split;
+}
+
 }  // namespace
 
 void add_chains(StageGraph& graph) {
@@ -168,7 +182,8 @@ void add_chains(StageGraph& graph) {
     }
   }
   for (size_t first = 0; first < stages.size(); first += ways[first].length) {
-    add_chain_step(graph, stages.subspan(first, ways[first].length), ways[first].choice.split);
+    const std::span chain = stages.subspan(first, ways[first].length);
+    add_chain_step(graph, chain, interruptible(graph, chain, ways[first].choice.split));
   }
 }
 

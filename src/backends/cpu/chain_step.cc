@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "backends/cpu/chain.h"
+#include "graph/interruption.h"
 #include "graph/types.h"
 
 namespace veery::cpu {
@@ -36,7 +37,11 @@ struct ChainStep final : Step {
   void run(const RunContext& context) const override {
     context.threads.run(static_cast<int>(tasks.size()), [&](int task, int thread) {
       std::byte* own = context.address(scratch) + thread * scratch_per_thread;
-      for (const Command& command : tasks[task]) run(command, context, own);
+      for (const Command& command : tasks[task]) {
+        if (thread == 0 ? context.interruption.must_stop() : context.interruption.is_cancelled())
+          return;
+        run(command, context, own);
+      }
     });
   }
 

@@ -93,6 +93,7 @@ class HexagonBackend final : public Backend {
 
   std::string_view name() const override { return "hexagon"; }
   bool works_in_host_memory() const override { return false; }
+  bool survives_fork() const override { return true; }
 
   std::optional<std::string> refusal(const Graph& graph, const Node& node) const override {
     try {
