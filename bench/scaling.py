@@ -109,19 +109,24 @@ def reshapes(count: int) -> bytes:
     return g.content(x)
 
 
+def fallbacks(count: int) -> bytes:
+    """Every other operator has no CPU kernel."""
+    g = Writer()
+    x, axis = g.input(), g.constant(np.int32([0]))
+    for _ in range(count // 2):
+        x = g.op("TANH", g.op("CUMSUM", x, axis))
+    return g.content(x)
+
+
 def segments(count: int) -> bytes:
     """Every other operator has a size that depends on data."""
     g = Writer()
     x = g.input()
-    for _ in range(count // 2):
-        x = g.op("CAST", g.op("WHERE", x, dtype="INT64"))
-        g.graph.outputs.append(x)
-        x = g.graph.inputs[0]
-    return g.content(*g.graph.outputs)
+    return g.content(*(g.op("CAST", g.op("WHERE", x, dtype="INT64")) for _ in range(count // 2)))
 
 
 SHAPES: dict[str, Callable[[int], bytes]] = {
-    shape.__name__: shape for shape in (chain, fan, ends, constants, reshapes, segments)
+    shape.__name__: shape for shape in (chain, fan, ends, constants, reshapes, fallbacks, segments)
 }
 
 

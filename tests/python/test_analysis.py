@@ -29,7 +29,7 @@ def test_reports_on_a_signature():
     model, inputs = tiny_models.two_signatures(), [np.ones(n, np.float32) for n in (1, 3, 2)]
     profiled = analysis.profile(model, *inputs, signature="spread", seconds=0)
     assert [step["kernel"] for step in profiled["steps"]] == ["abs"] * 3
-    assert len(analysis.compare(model, *inputs, signature="spread")["tensors"]) == 3
+    assert len(analysis.compare(model, *inputs, signature="spread")["layers"]) == 3
     with pytest.raises(veery.InvalidArgumentError, match="no signature 'other'"):
         analysis.explain(model, signature="other")
 

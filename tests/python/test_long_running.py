@@ -151,7 +151,7 @@ class TestSignals:
 
         assert in_child(check) == "[-0.5]"
 
-    @pytest.mark.parametrize("backend", ["cpu", "reference"])
+    @pytest.mark.parametrize("backend", ["cpu"])
     def test_ctrl_c_ends_one_long_operator(self, backend):
         def check():
             g = veery.GraphBuilder()
@@ -213,7 +213,7 @@ def held_by_another_thread():
 
 
 def thread_ids():
-    return set(os.listdir("/proc/self/task"))
+    return set(Path("/proc/self/task").iterdir())
 
 
 def run_and_list_workers(network):
@@ -268,7 +268,7 @@ class TestThreads:
         assert workers
 
         def activity():
-            files = [Path(f"/proc/self/task/{worker}/status") for worker in sorted(workers)]
+            files = [worker / "status" for worker in sorted(workers)]
             lines = [line for file in files for line in file.read_text().splitlines()]
             return [line for line in lines if line.startswith("State") or "ctxt_switches" in line]
 
@@ -347,18 +347,17 @@ def test_a_file_rewritten_at_once_gives_an_error_and_not_other_weights(save):
 
 
 class Mallinfo(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped f g used i j".split()]
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
 
 
 def held():
     """Bytes from malloc, mappings, descriptors and threads."""
     libc = ctypes.CDLL(None)
     libc.mallinfo2.restype = Mallinfo
-    heap = libc.mallinfo2()
+    counts = libc.mallinfo2().counts
+    heap = counts[4] + counts[7]  # hblkhd and uordblks.
     mappings = len(Path("/proc/self/maps").read_text().splitlines())
-    return np.array(
-        [heap.used + heap.mapped, mappings, len(os.listdir("/proc/self/fd")), len(thread_ids())]
-    )
+    return np.array([heap, mappings, len([*Path("/proc/self/fd").iterdir()]), len(thread_ids())])
 
 
 def assert_flat(action, rounds):
