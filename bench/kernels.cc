@@ -1,9 +1,9 @@
 // Single layers on every tier that this processor has, each as a share of that tier's peak.
 #include <benchmark/benchmark.h>
 
+#include "backends/cpu/peak.h"
 #include "graph/fail.h"
 #include "layer.h"
-#include "peak.h"
 
 namespace veery::bench {
 namespace {

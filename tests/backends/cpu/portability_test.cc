@@ -37,6 +37,22 @@ TEST(CpuPortability, ExtremeBytesSumExactly) {
   }
 }
 
+TEST(CpuPortability, ExtremeBytesSumExactlyInDepthwiseConvolution) {
+  RandomGraph g(0, Numerics::int8);
+  const TensorType bytes{DType::int8, {{1}, {0}}};
+  // Channels 0 to 15 of the weights meet 16 images, each of one pair of the extremes.
+  const Tensor extremes = pairs_of<int8_t>(bytes, {-128, -127, 0, 127}, 9);
+  const Tensor weights(bytes, {16, 3, 3, 1});
+  const Tensor images(bytes, {16, 3, 3, 16});
+  const std::span<int8_t> values = extremes.view().as<int8_t>();
+  std::ranges::copy(values, weights.view().as<int8_t>().begin());
+  for (size_t i = 0; i < 16 * values.size(); ++i) images.view().as<int8_t>()[i] = values[i / 16];
+  const ops::WindowAxis axis{1, 1, ops::Padding::same};
+  g.add(ops::Conv{{axis, axis}, 16}, {g.input(images), g.constant(weights)},
+        {DType::int8, {{9 * 130}, {0}}});
+  expect_cpu_matches_reference(g);
+}
+
 Tensor odd_floats(int64_t length) {
   return pairs_of<float>({}, {NAN, -NAN, INFINITY, -INFINITY, 3e9F, -1.3e7F, 2.5F, -1.5F}, length);
 }

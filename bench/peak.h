@@ -1,3 +1,0 @@
-#pragma once
-
-#include "backends/cpu/peak.h"
