@@ -1,7 +1,7 @@
 # A thin front to the presets of CMakePresets.json. docs/development.md describes the targets.
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo setup build models test test-converted test-arm test-full sanitize emulate wheel bench report lint format docs
+.PHONY: demo setup build models test test-converted test-arm test-hexagon test-full sanitize emulate wheel bench report lint format docs
 
 ifneq ($(wildcard ../shared/models),)
 export VEERY_TEST_DATA ?= $(abspath ../shared)
@@ -53,14 +53,22 @@ test-converted: build
 test-arm: build
 	FULL=$(or $(FULL),0) $(WITHOUT_OPENCL) scripts/test_arm.sh $(REQUIRE_DATA)
 
+test-hexagon: NEEDS += hexagon
+test-hexagon: build
+	VEERY_REQUIRE_HEXAGON=1 $(RELEASE)/tests/veery_tests --gtest_brief=1 --gtest_filter='Hexagon*'
+	$(PYTEST) -m hexagon --slow --require-hexagon $(ARGS) \
+	  tests/python/test_hexagon.py tests/python/test_nnapi_conformance.py
+	.venv/bin/python scripts/hexagon_packets.py $(RELEASE)/src/hexagon/dsp.elf
+
 test-full:
-	@$(MAKE) setup NEEDS=browser
-	@$(MAKE) lint test test-converted sanitize emulate test-arm FULL=1
+	@$(MAKE) setup NEEDS="browser hexagon"
+	@$(MAKE) lint test test-hexagon test-converted sanitize emulate test-arm FULL=1
 
 wheel:
 	@scripts/wheel.sh
 
 sanitize: build
+	@$(MAKE) setup NEEDS=sanitizers
 	$(call build_preset,sanitize)
 	build/sanitize/tests/veery_tests --gtest_brief=1
 	$(PYTEST) tests/python/test_command*.py $(if $(FULL),--slow) --command build/sanitize/veery

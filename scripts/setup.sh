@@ -26,6 +26,8 @@ declare -A debian=(
   [emulation]="qemu-user"
   [arm64]="g++-aarch64-linux-gnu qemu-user llvm-19
            ${libraries[*]/%/:arm64} ${test_libraries[*]/%/:arm64}"
+  [hexagon]="clang-19 lld-19 llvm-19 qemu-user"
+  [sanitizers]="clang-19 libclang-rt-19-dev llvm-19"
   [ci]="make ccache"
 )
 

@@ -26,6 +26,10 @@ def main(build: Path, prefixes: list[str]) -> int:
             entries.setdefault(
                 entry["file"], entry | {"command": PRECOMPILED.sub("", entry["command"])}
             )
+    for listing in build.glob("src/hexagon/compile_commands.json"):  # The DSP has its own compiler.
+        entries |= {
+            e["file"]: e for e in json.loads(listing.read_text()) if e["file"].startswith(wanted)
+        }
     if not entries:
         sys.exit(f"tidy: {build} compiles no such files")
     database = build / "tidy"

@@ -7,7 +7,7 @@ set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 out=$(realpath -m "${1:-$root/dist}")
 cd "$root"
-scripts/setup.sh build python wheel >&2
+scripts/setup.sh build python hexagon wheel >&2
 export PATH=$root/.venv/bin:$PATH
 if command -v ccache >/dev/null; then
   export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}

@@ -3,6 +3,7 @@
 #include "backends/opencl/elementwise.h"
 #include "backends/opencl/routine.h"
 #include "graph/fail.h"
+#include "runtime/packed_constants.h"
 
 namespace veery {
 namespace opencl {
@@ -24,30 +25,7 @@ Routine take(const NodeContext& context) {
   fail(ErrorKind::unsupported, "no {} kernel", context.node.op.traits().name);
 }
 
-// Nodes that use one constant in one way, in any of a program's graphs, share its device copy.
-class PackedWeights {
- public:
-  Weights of(const Device& device, const Value& constant, const Packing& packing) {
-    std::vector<Entry>& entries = by_constant_[constant.constant.get()];
-    for (const Entry& entry : entries) {
-      if (entry.packing != packing || entry.type != constant.type) continue;
-      if (Weights known = entry.weights.lock()) return known;
-    }
-    const Tensor packed = pack(constant, packing);
-    auto weights = std::make_shared<const Memory>(
-        device.read_only_copy({packed.view().bytes(), packed.view().byte_size()}));
-    entries.push_back({packing, constant.type, weights});
-    return weights;
-  }
-
- private:
-  struct Entry {
-    Packing packing;
-    TensorType type;
-    std::weak_ptr<const Memory> weights;
-  };
-  std::unordered_map<const Constant*, std::vector<Entry>> by_constant_;
-};
+using PackedWeights = PackedConstants<Packing, Memory>;
 
 class OpenClRun final : public CompiledRun {
  public:
@@ -60,9 +38,13 @@ class OpenClRun final : public CompiledRun {
       Taken& taken = taken_[node] = {take(context)};
       for (const KernelName& name : taken.routine.kernels) device_->kernel(name);
       if (!taken.routine.packing) continue;
+      const auto send = [&] {
+        const Tensor weights = pack(context.input(1), *taken.routine.packing);
+        return device_->read_only_copy({weights.view().bytes(), weights.view().byte_size()});
+      };
       taken.weights =
           in_context([&] { return graph.describe(node->origin); },
-                     [&] { return packed.of(*device_, context.input(1), *taken.routine.packing); });
+                     [&] { return packed.of(context.input(1), *taken.routine.packing, send); });
     }
   }
 
