@@ -1,173 +1,149 @@
-"""How loading grows with the model: `python -m bench.scaling [--gigabytes 2] [SHAPE ...]`.
-
-Each model is written to a temporary folder, then loaded and run once in a fresh process. Times are
-processor time, and memory is what the process's peak grew by.
-"""
+"""The report's sections on how Veery's cost grows with threads, sizes, sessions and Python."""
 
 from __future__ import annotations
 
-import argparse
+import json
+import multiprocessing
 import subprocess
-import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+import timeit
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from ai_edge_litert import schema_py_generated as schema
+import veery
+from bench import agreement, data, startup, table, timing
+from bench.measure import Result, Subject, Trial
+from bench.study import Study
 
-from bench import flatbuffer
+SMALL_SECONDS = 2e-3
+SESSIONS = 8
+CALLS = 2000
+# The others have their sizes in constants, such as those of a RESHAPE.
+RESIZABLE = (
+    *("efficientnet_b0_f32", "efficientnet_b0_i8", "mobilenet_v2_f32", "mobilenet_v2_i8"),
+    *("resnet50_f32", "resnet50_i8", "face_detection_short_f16", "face_landmark_f16"),
+    *("hand_landmark_lite_f16", "mlperf_vww_i8"),
+)
+SHARED = ("minilm_128_dyn", "mobilenet_v2_f32", "mobilenet_v2_i8", "resnet50_f32", "resnet50_i8")
 
-SIZES = (10_000, 100_000)
-WIDTH = 4096  # Of a dense layer, whose weights are then 64 MiB.
-PROBE = """
-import re, sys, time, numpy as np, veery
-def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
-before, start = peak(), time.process_time()
-network = veery.load(sys.argv[1])
-loaded = time.process_time()
-network(*(np.ones(x.shape, x.dtype) for x in network.inputs))
-print(f"{loaded - start:.2f} s | {time.process_time() - loaded:.2f} s | {peak() - before:.0f} MiB")
-"""
-
-
-class Writer:
-    """A model whose tensors are float32 [1, width] unless stated."""
-
-    def __init__(self, width: int = 8) -> None:
-        self.width = width
-        self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
-        self.model = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
-        self.codes: dict[str, int] = {}
-
-    def tensor(self, shape: Sequence[int] = (), buffer: Any = None, dtype: str = "FLOAT32") -> int:
-        table = schema.TensorT(list(shape or (1, self.width)), getattr(schema.TensorType, dtype))
-        if buffer is not None:
-            table.buffer = len(self.model.buffers)
-            self.model.buffers.append(buffer)
-        self.graph.tensors.append(table)
-        return len(self.graph.tensors) - 1
-
-    def input(self) -> int:
-        self.graph.inputs.append(index := self.tensor())
-        return index
-
-    def constant(self, values: np.ndarray) -> int:
-        buffer = schema.BufferT(values.reshape(-1).view(np.uint8))
-        return self.tensor(values.shape, buffer, values.dtype.name.upper())
-
-    def op(self, name: str, *inputs: int, dtype: str = "FLOAT32") -> int:
-        if name not in self.codes:
-            self.codes[name] = len(self.codes)
-            code = getattr(schema.BuiltinOperator, name)
-            self.model.operatorCodes.append(schema.OperatorCodeT(min(code, 127), None, 1, code))
-        result = self.tensor(dtype=dtype)
-        self.graph.operators.append(schema.OperatorT(self.codes[name], list(inputs), [result]))
-        return result
-
-    def content(self, *outputs: int) -> bytes:
-        self.graph.outputs = list(outputs)
-        return flatbuffer.pack(self.model)
+_neighbor: dict[str, Trial] = {}  # In the second process.
 
 
-def chain(count: int) -> bytes:
-    g = Writer()
-    x = g.input()
-    for index in range(count):
-        x = g.op(("TANH", "NEG", "ABS")[index % 3], x)
-    return g.content(x)
+def _fresh_process() -> Executor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def fan(count: int) -> bytes:
-    """One input that all operators read, and one that joins their results."""
-    g = Writer()
-    x = g.input()
-    return g.content(g.op("CONCATENATION", *(g.op("TANH", x) for _ in range(count - 1))))
+def _start_neighbor(subject: Subject) -> None:
+    _neighbor["trial"] = subject.trial()
 
 
-def ends(count: int) -> bytes:
-    """Each operator has an input and an output of the model to itself."""
-    g = Writer()
-    return g.content(*(g.op("NEG", g.input()) for _ in range(count)))
+def _neighbor_burst() -> list[float]:
+    return _neighbor["trial"].burst()
 
 
-def constants(count: int) -> bytes:
-    """Dense layers, each with its own weights, which are folded from float16."""
-    g = Writer()
-    x = g.input()
-    for _ in range(count // 2):
-        x = g.op("FULLY_CONNECTED", x, g.op("DEQUANTIZE", g.constant(np.eye(8, dtype=np.float16))))
-    return g.content(x)
+def _side_by_side(ours: Trial, process: Executor) -> list[float]:
+    theirs = process.submit(_neighbor_burst)
+    return ours.burst() + theirs.result()
 
 
-def reshapes(count: int) -> bytes:
-    g = Writer()
-    x, shape = g.input(), g.constant(np.int32([1, 8]))
-    for _ in range(count):
-        x = g.op("RESHAPE", x, shape)
-    return g.content(x)
+def _milliseconds(seconds: float, trial: Trial) -> str:
+    return table.milliseconds(Result(excess=0 if trial.agrees else 2, seconds=seconds))
 
 
-def fallbacks(count: int) -> bytes:
-    """Every other operator has no CPU kernel."""
-    g = Writer()
-    x, axis = g.input(), g.constant(np.int32([0]))
-    for _ in range(count // 2):
-        x = g.op("TANH", g.op("CUMSUM", x, axis))
-    return g.content(x)
+def threads(study: Study) -> Iterator[str]:
+    body, shares, gains = [], [], []
+    with _fresh_process() as process:
+        for name, subject in study.each(data.suite()):
+            one, two = subject.trial(), subject.trial(threads=2)
+            process.submit(_start_neighbor, subject).result()
+            pair = partial(_side_by_side, one, process)
+            times = timing.alternate({"1": one.burst, "2": two.burst, "pair": pair}, study.seconds)
+            gain = times["1"] / times["2"] if one.agrees and two.agrees else None
+            share = times["pair"] / 2 / times["2"] if gain and times["1"] > SMALL_SECONDS else None
+            if times["1"] > SMALL_SECONDS:
+                shares.append(share)
+            else:
+                gains.append(gain)
+            cells = map(_milliseconds, times.values(), (one, two, one))
+            body.append([name, *cells, table.number(gain, ".2f", "x"), table.number(share, ".0%")])
+    header = ["1 thread ms", "2 threads ms", "2 processes ms", "Speed-up", "Share of 2 processes"]
+    yield from table.markdown(["Model", *header], body)
+    for title, ratios in (
+        ("Over 2 ms, two threads' throughput over two processes'", shares),
+        ("Under 2 ms, two threads' speed over one's", gains),
+    ):
+        lowest = table.number(min(filter(None, ratios), default=None), ".2f", "x")
+        yield f"{title}: geometric mean {table.mean(ratios)}, lowest {lowest}.\n"
 
 
-def segments(count: int) -> bytes:
-    """Every other operator has a size that depends on data."""
-    g = Writer()
-    x = g.input()
-    return g.content(*(g.op("CAST", g.op("WHERE", x, dtype="INT64")) for _ in range(count // 2)))
+def sizes(study: Study) -> Iterator[str]:
+    body, columns = [], dict[str, list[float | None]]({"Batch 8": [], "Twice the side": []})
+    for name, subject in study.each(RESIZABLE):
+        _, height, width, channels = subject.oracle.inputs[0].shape
+        shapes = ([8, height, width, channels], [1, 2 * height, 2 * width, channels])
+        trials = {"own": subject.trial()}
+        for title, shape in zip(columns, shapes, strict=True):
+            trials[title] = Subject(subject.path, shape).trial()
+        times = timing.alternate({key: t.burst for key, t in trials.items()}, study.seconds)
+        cost = {k: times[k] / sum(s.multiply_adds for s in t.profile()) for k, t in trials.items()}
+        body.append([name, f"{cost['own'] * 1e12:.1f}"])
+        for title, column in columns.items():
+            column.append(cost[title] / cost["own"] if trials[title].agrees else None)
+            body[-1].append(table.number(column[-1], ".2f", "x") if column[-1] else "disagrees")
+    body.append(["Geometric mean", "", *map(table.mean, columns.values())])
+    yield from table.markdown(["Model", "Picoseconds a multiply-add", *columns], body)
 
 
-SHAPES: dict[str, Callable[[int], bytes]] = {
-    shape.__name__: shape for shape in (chain, fan, ends, constants, reshapes, fallbacks, segments)
-}
+def _added_bytes(path: Path, inputs: agreement.Arrays) -> tuple[int, int]:
+    """With one session, and with all."""
+    before = startup.reset_peak()
+    networks = [veery.load(path)]
+    networks[0](*inputs)
+    one = startup.peak_bytes() - before
+    while len(networks) < SESSIONS:
+        networks.append(networks[0].clone())
+        networks[-1](*inputs)
+    return one, startup.peak_bytes() - before
 
 
-def write_dense(path: Path, gigabytes: float) -> None:
-    """Dense layers whose weights follow the FlatBuffer, as in any file of 2 GB or more."""
-    weights, start = np.eye(WIDTH, dtype=np.float32), 1 << 20
-    layers = round(gigabytes * 2**30 / weights.nbytes)
-    g = Writer(WIDTH)
-    x = g.input()
-    for layer in range(layers):
-        buffer = schema.BufferT(offset=start + layer * weights.nbytes, size=weights.nbytes)
-        x = g.op("FULLY_CONNECTED", x, g.tensor(weights.shape, buffer))
-    with path.open("wb") as file:
-        file.write(g.content(x).ljust(start, b"\0"))
-        for _ in range(layers):
-            file.write(weights.data)
+def sessions(study: Study) -> Iterator[str]:
+    body = []
+    for name, subject in study.each(SHARED):
+        with _fresh_process() as process:
+            one, many = process.submit(_added_bytes, subject.path, subject.oracle.inputs).result()
+        amounts = (subject.weight_bytes, one, many, (many - one) / (SESSIONS - 1))
+        body.append([name, *(f"{amount / 1e6:.1f}" for amount in amounts)])
+    header = ["Weights MB", "1 session MB", f"{SESSIONS} sessions MB", "Each further one MB"]
+    yield from table.markdown(["Model", *header], body)
 
 
-def models(path: Path, shapes: Sequence[str], gigabytes: float) -> Iterator[str]:
-    """Writes one after another to `path`, and gives its name."""
-    for shape in shapes:
-        for size in (gigabytes / 8, gigabytes) if shape == "weights" else ():
-            write_dense(path, size)
-            yield f"weights, {size:g} GiB"
-        for count in SIZES if shape in SHAPES else ():
-            path.write_bytes(SHAPES[shape](count))
-            yield f"{shape}, {count:,} operators"
+def call(study: Study) -> Iterator[str]:
+    subject = study.subject("trivial_f32")
+    network, (value,) = subject.trial().network, subject.oracle.inputs
+    interpreter = agreement.prepare(veery.Interpreter(str(subject.path)))
+    source, result = network.inputs[0].index, network.outputs[0].index
 
+    def in_cpp() -> list[float]:
+        command = [str(study.build / "veery"), "bench", str(subject.path), "--json"]
+        command += ["--seconds", str(timing.BURST_SECONDS)]
+        printed = subprocess.run(command, capture_output=True, check=True).stdout
+        return [json.loads(printed)["median_ms"] / 1e3]
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", help=f"of {', '.join(SHAPES)} and weights")
-    parser.add_argument("--gigabytes", type=float, default=2)
-    arguments = parser.parse_args()
-    print("| Model | Load | First run | Memory |\n|---|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "model.tflite"
-        for name in models(path, arguments.shapes or [*SHAPES, "weights"], arguments.gigabytes):
-            figures = subprocess.check_output([sys.executable, "-c", PROBE, path], text=True)
-            print(f"| {name} | {figures.strip()} |", flush=True)
+    def as_litert() -> None:
+        interpreter.set_tensor(source, value)
+        interpreter.invoke()
+        interpreter.get_tensor(result)
 
+    def in_python(once: Callable[[], object]) -> list[float]:
+        return [seconds / CALLS for seconds in timeit.repeat(once, number=CALLS)]
 
-if __name__ == "__main__":
-    main()
+    samplers: dict[str, timing.Sampler] = {
+        "C++ (`veery bench`)": in_cpp,
+        "`network(x)`": partial(in_python, partial(network, value)),
+        "`set_tensor`, `invoke`, `get_tensor`": partial(in_python, as_litert),
+    }
+    times = timing.alternate(samplers, study.seconds)
+    base = next(iter(times.values()))
+    body = [[key, f"{t * 1e6:.2f}", f"{(t - base) * 1e6:.2f}"] for key, t in times.items()]
+    yield from table.markdown(["Call", "Microseconds", "Over C++"], body)
