@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/suppression.h"
@@ -25,6 +26,7 @@ float factor(const ClassSuppression& op, float shared) {
 void suppress(const ClassSuppression& op, std::vector<Candidate> left,
               std::vector<Candidate>& kept) {
   for (int64_t taken = 0; !left.empty() && taken != op.most_kept; ++taken) {
+    checkpoint(static_cast<double>(left.size()));
     const auto place = std::ranges::max_element(left, {}, &Candidate::score);
     const Candidate best = kept.emplace_back(*place);
     left.erase(place);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/suppression.h"
@@ -30,6 +31,7 @@ class Ranking {
   }
 
   std::optional<Detection> next() {
+    checkpoint(static_cast<double>(best_.size()));
     const auto best = std::ranges::max_element(best_);
     if (best == best_.end() || *best < threshold_) return std::nullopt;
     const int64_t block = best - best_.begin();
@@ -79,7 +81,7 @@ class Detector {
   // Both return the number of boxes found.
   int64_t detect_among_all() const {
     std::vector<Detection> kept = suppress(operands_.in(3).as<const float>(), op_.max_detections);
-    std::vector<float> scores(op_.classes);
+    std::vector<float> scores(kept.empty() ? 0 : op_.classes);
     for (int64_t i = 0; i < std::ssize(kept); ++i) {
       // Stored values have the order of real ones, and are quicker to read.
       const int64_t first = first_score(kept[i].box);
@@ -106,6 +108,7 @@ class Detector {
         detection.label = label;
         kept.push_back(detection);
       }
+      checkpoint(static_cast<double>(kept.size()));
       keep_best(kept, op_.max_detections);
     }
     for (int64_t i = 0; i < std::ssize(kept); ++i) write(i, kept[i]);
@@ -141,6 +144,7 @@ class Detector {
     while (std::ssize(kept) < limit) {
       std::optional<Detection> candidate = ranking.next();
       if (!candidate) break;
+      checkpoint(static_cast<double>(kept.size()));
       candidate->corners = decode(candidate->box);
       const auto hides = [&](const Detection& better) {
         return overlap(better.corners, candidate->corners) > op_.overlap_threshold;

@@ -248,6 +248,13 @@ void read_real_values(const TensorView& tensor, std::span<float> values) {
   for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(elements.real(i));
 }
 
+size_t text_size(const TensorView& tensor) {
+  if (tensor.dtype() != DType::string) return 0;
+  size_t size = 0;
+  for (const std::string_view text : tensor.as<const std::string_view>()) size += text.size();
+  return size;
+}
+
 void copy_elements(const TensorView& from, const TensorView& to) {
   std::copy_n(from.bytes(), from.byte_size(), to.bytes());
 }

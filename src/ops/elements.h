@@ -52,6 +52,9 @@ class Elements {
 // All real values at once; quick for float16 weights.
 void read_real_values(const TensorView& tensor, std::span<float> values);
 
+// The characters of all strings, which may be the same ones many times over. 0 for other types.
+size_t text_size(const TensorView& tensor);
+
 // Copies the elements of a tensor into one of the same type and size.
 void copy_elements(const TensorView& from, const TensorView& to);
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <numbers>
 
+#include "graph/checkpoint.h"
 #include "ops/broadcast.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
@@ -345,8 +346,10 @@ void Binary::infer(const Operands& operands) const {
 void Binary::evaluate(const Operands& operands) const {
   if (operands.in(0).dtype() == DType::string) {
     return combine_as<std::string_view, bool>(
-        operands,
-        [&](std::string_view a, std::string_view b) { return (a == b) == (kind == Kind::equal); });
+        operands, [&](std::string_view a, std::string_view b) {
+          checkpoint(static_cast<double>(a.size()) / kOperationsPerStep);
+          return (a == b) == (kind == Kind::equal);
+        });
   }
   if (operands.in(0).dtype() == DType::complex64) {
     return combine_as<std::complex<float>, std::complex<float>>(operands, std::multiplies{});

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/recurrent_parts.h"
 
@@ -141,7 +142,11 @@ void FixedPointCell::infer(const Operands& operands) const {
 
 void FixedPointCell::evaluate(const Operands& operands) const {
   const int16_t* cell_tanh = tanh_table(cell_fraction_bits);
+  int64_t weights = 0;
+  for (const size_t input : {kInputWeights, kOutputWeights, kProjection})
+    weights += operands.has(input) ? operands.in(input).element_count() : 0;
   for (int64_t member = 0; member < operands.out().shape[0]; ++member) {
+    checkpoint(static_cast<double>(weights));
     const std::span last = row_of<const int16_t>(operands.in(kLastCell), member);
     const std::span cells = row_of<int16_t>(operands.out(1), member);
     const auto gate = [&](Lstm::Gate which, std::span<const int16_t> seen) {

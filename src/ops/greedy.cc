@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "graph/checkpoint.h"
+
 namespace veery::ops {
 namespace {
 
@@ -66,6 +68,7 @@ void KeptBoxes::add(const Box& box) {
 }
 
 bool KeptBoxes::hide(const Box& box, float limit, float least_side) const {
+  checkpoint(static_cast<double>(blocks_.size()));
   const auto [x1, y1, x2, y2] = box;
   const float own_area = area(box);
   // By value and without a branch, so that the lanes become vectors.

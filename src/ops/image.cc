@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/total.h"
@@ -51,9 +52,11 @@ void Pool::evaluate(const Operands& operands) const {
   const Totals totals(operands.in(0));
   const TensorType& type = *operands.in(0).type;
   const bool whole = is_plain_integer(operands.in(0));
+  const bool has_input = shape.element_count() > 0;  // If not, one axis may still be very long.
   for_each_pixel(operands.out().shape, [&](int64_t pixel, int64_t image, int64_t y, int64_t x) {
-    const std::vector<int64_t> rows = covered(vertical, y);
-    const std::vector<int64_t> columns = covered(horizontal, x);
+    checkpoint();
+    const std::vector rows = has_input ? covered(vertical, y) : std::vector<int64_t>();
+    const std::vector columns = has_input ? covered(horizontal, x) : std::vector<int64_t>();
     const int64_t count = std::max<int64_t>(std::ssize(rows) * std::ssize(columns), 1);
     for (int64_t channel = 0; channel < shape[3]; ++channel) {
       double result = kind == Kind::max ? -std::numeric_limits<double>::infinity() : 0;

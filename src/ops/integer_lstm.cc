@@ -1,5 +1,6 @@
 #include "ops/integer_lstm.h"
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/recurrent_parts.h"
 
@@ -55,6 +56,7 @@ void IntegerLstm::evaluate(const Operands& operands, Host& host) const {
   load(host, kept);
   for (int64_t step = 0; step < order.count; ++step) {
     for (int64_t member = 0; member < order.batch; ++member) {
+      checkpoint();
       const int64_t row = order.row(step, member);
       const int16_t* last = &outputs[member * count];
       const std::vector from_input =

@@ -1,5 +1,6 @@
 #include "ops/product.h"
 
+#include "graph/checkpoint.h"
 #include "ops/broadcast.h"
 #include "ops/checks.h"
 #include "ops/product_arithmetic.h"
@@ -25,11 +26,16 @@ void check_convolution_shapes(const Operands& operands, int groups) {
   check_product_shapes(operands, 0, weights.product(1, 4));
 }
 
-// The index whose tap reads `position`, or -1.
-int64_t index_reading(const Sweep& sweep, int64_t position, int64_t tap) {
-  const int64_t offset = position + sweep.before - tap;
-  const bool hit = offset >= 0 && offset % sweep.stride == 0;
-  return hit && offset / sweep.stride < sweep.output ? offset / sweep.stride : -1;
+// The indices whose windows, which are not dilated, cover a position.
+struct Readers {
+  int64_t first;
+  int64_t last;
+};
+
+Readers readers_of(const Sweep& sweep, int64_t position) {
+  const int64_t offset = position + sweep.before;
+  return {divide_up(std::max<int64_t>(offset - sweep.taps + 1, 0), sweep.stride),
+          std::min(offset / sweep.stride, sweep.output - 1)};
 }
 
 struct MatMulSizes {
@@ -123,6 +129,7 @@ void Conv::evaluate(const Operands& operands) const {
     }
   };
   for_each_pixel(operands.out().shape, [&](int64_t pixel, int64_t image, int64_t y, int64_t x) {
+    checkpoint();
     for (int64_t group = 0; group < groups; ++group) {
       gather_patch(image, y, x, group);
       for (int64_t i = 0; i < outputs_per_group; ++i) {
@@ -175,18 +182,23 @@ void TransposedConv::evaluate(const Operands& operands) const {
   const std::vector<double> input = arithmetic.input_factors();
   const std::vector<double> weights = arithmetic.weight_factors();
   const int64_t depth = kernel[3];
+  const int64_t taps = rows.taps * columns.taps;
 
   std::vector<double> sums;
   for_each_pixel(shape, [&](int64_t pixel, int64_t image, int64_t y, int64_t x) {
+    checkpoint();
     sums.assign(kernel[0], 0.0);
-    const int64_t taps = depth > 0 ? rows.taps * columns.taps : 0;
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t row = index_reading(rows, y, tap / columns.taps);
-      const int64_t column = index_reading(columns, x, tap % columns.taps);
-      if (row < 0 || column < 0) continue;
-      const double* from = &input[((image * rows.output + row) * columns.output + column) * depth];
-      for (int64_t channel = 0; channel < kernel[0]; ++channel) {
-        sums[channel] += dot(from, &weights[(channel * taps + tap) * depth], depth);
+    const Readers down = readers_of(rows, y);
+    const Readers across = readers_of(columns, x);
+    for (int64_t row = down.last; row >= down.first && !input.empty(); --row) {
+      for (int64_t column = across.last; column >= across.first; --column) {
+        const int64_t tap =
+            (y - rows.position(row, 0)) * columns.taps + x - columns.position(column, 0);
+        const double* from =
+            &input[((image * rows.output + row) * columns.output + column) * depth];
+        for (int64_t channel = 0; channel < kernel[0]; ++channel) {
+          sums[channel] += dot(from, &weights[(channel * taps + tap) * depth], depth);
+        }
       }
     }
     for (int64_t channel = 0; channel < kernel[0]; ++channel) {
@@ -233,6 +245,7 @@ void MatMul::evaluate(const Operands& operands) const {
     const int64_t first_row = at_a.next() * m;
     const double* columns = b.data() + at_b.next() * n * k;
     for (int64_t row = first_row; row < first_row + m; ++row) {
+      checkpoint();
       for (int64_t column = 0; column < n; ++column) {
         arithmetic.write(index++, row, column, dot(a.data() + row * k, columns + column * k, k));
       }

@@ -1,6 +1,7 @@
 #include <functional>
 #include <numeric>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/recurrent_parts.h"
@@ -60,6 +61,7 @@ void run_steps(const Recurrence& layer, const Operands& operands, Host& host, bo
   const Elements output(operands.out());
   for (int64_t step = 0; step < steps.count; ++step) {
     for (int64_t member = 0; member < steps.batch; ++member) {
+      checkpoint();
       const int64_t row = steps.row(step, member);
       std::vector<float> sums = product(kInput, input, row);
       if (adds_bias) add_to(sums, operands.in(kBias).as<const float>());

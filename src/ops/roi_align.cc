@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/positions.h"
@@ -109,6 +110,7 @@ void RoiAlign::evaluate(const Operands& operands) const {
   for (int64_t box = 0; box < operands.out().shape[0]; ++box) {
     const Region place = region(operands, box);
     for (int64_t y = 0; y < size[0]; ++y) {
+      checkpoint();
       const std::span down = taps(place, 0, y, shape[1], rows.data());
       for (int64_t x = 0; x < size[1]; ++x) {
         const std::span across = taps(place, 1, x, shape[2], columns.data());

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/roi_align.h"
@@ -16,6 +17,8 @@ RoiAlign with_same_operands(const RoiPool& pool) {
 struct Pixels {
   int64_t first;
   int64_t last;  // Not included.
+
+  int64_t size() const { return last - first; }
 };
 
 // Of each cell along one axis.
@@ -59,7 +62,8 @@ void RoiPool::evaluate(const Operands& operands) const {
     const std::vector<Pixels> across = cells(1);
     for (const Pixels& rows : cells(0)) {
       for (const Pixels& columns : across) {
-        const bool empty = rows.first >= rows.last || columns.first >= columns.last;
+        const bool empty = rows.size() <= 0 || columns.size() <= 0;
+        if (!empty) checkpoint(static_cast<double>(rows.size() * columns.size() * shape[3]));
         std::ranges::fill(best, empty ? 0 : -std::numeric_limits<float>::infinity());
         for (int64_t y = rows.first; y < rows.last; ++y) {
           for (int64_t x = columns.first; x < columns.last; ++x) {

@@ -1,5 +1,6 @@
 #include "ops/scatter.h"
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/native.h"
@@ -60,8 +61,10 @@ void ScatterNd::evaluate(const Operands& operands) const {
   const int64_t update_stride = updates.shape.rank() == 0 ? 0 : bytes;
   const Indices indices(operands.in(0));
   const Combine combine = combine_function(combiner, output.dtype());
+  const int64_t rows = count > 0 ? layout.rows.element_count() : 0;
+  if (depth == 0) checkpoint(static_cast<double>(rows));  // They take no memory.
   fill_elements(output, operands.in(3));
-  for (int64_t row = 0, rows = count > 0 ? layout.rows.element_count() : 0; row < rows; ++row) {
+  for (int64_t row = 0; row < rows; ++row) {
     combine(output.bytes() + indices.slice(row, depth, output.shape) * bytes,
             updates.bytes() + row * update_stride, count, 1);
   }

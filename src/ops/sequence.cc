@@ -3,12 +3,15 @@
 #include <cmath>
 #include <tuple>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/native.h"
 #include "ops/positions.h"
 
 namespace veery::ops {
 namespace {
+
+constexpr int kShortRadius = 16;  // Costs no more than any element is counted as.
 
 template <class T>
 T scalar(const TensorView& tensor) {
@@ -141,6 +144,8 @@ void LocalResponseNorm::evaluate(const Operands& operands) const {
   for (int64_t first = 0; first < std::ssize(input); first += channels) {
     for (int64_t i = first; i < first + channels; ++i) {
       const int64_t end = std::min(i + radius + 1, first + channels);
+      if (radius > kShortRadius)
+        checkpoint(static_cast<double>(std::min<int64_t>(radius, channels)));
       float sum = 0;
       for (int64_t j = std::max(i - radius, first); j < end; ++j) sum += input[j] * input[j];
       output[i] = input[i] * std::pow(bias + alpha * sum, -beta);

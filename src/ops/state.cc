@@ -7,7 +7,7 @@
 namespace veery::ops {
 namespace {
 
-constexpr int64_t kSlackValues = Buffer::kSlack / sizeof(float);
+using Held = std::shared_ptr<Buffer>;  // A std::any must be able to copy it.
 
 // Calls visit(index in the tensor, held value) for each of `count` elements.
 template <class Visit>
@@ -26,11 +26,12 @@ void for_each_value(const State& state, Host& host, int64_t count, const Visit& 
 
 std::span<float> State::values(Host& host, int64_t count) const {
   std::any& any = host.state(slot);
-  auto* held = std::any_cast<std::vector<float>>(&any);
-  if (held == nullptr || std::ssize(*held) != count + kSlackValues) {
-    held = &any.emplace<std::vector<float>>(count + kSlackValues);
+  const size_t bytes = count * sizeof(float);
+  const Held* held = std::any_cast<Held>(&any);
+  if (held == nullptr || (*held)->size() != bytes) {
+    held = &any.emplace<Held>(std::make_shared<Buffer>(Buffer::zeroed(bytes)));
   }
-  return {held->data(), static_cast<size_t>(count)};
+  return {(*held)->as<float>(), static_cast<size_t>(count)};
 }
 
 void ReadState::check(const Operands& operands) const {
@@ -40,8 +41,8 @@ void ReadState::check(const Operands& operands) const {
 
 void ReadState::evaluate(const Operands& operands, Host& host) const {
   Shape actual = shape;
-  if (const auto* held = std::any_cast<std::vector<float>>(&host.state(state.slot))) {
-    const int64_t count = std::ssize(*held) - kSlackValues;
+  if (const auto* held = std::any_cast<Held>(&host.state(state.slot))) {
+    const auto count = static_cast<int64_t>((*held)->size() / sizeof(float));
     const int64_t row = shape.product(1, shape.rank());
     if (shape.rank() > 0 && row > 0) actual[0] = count / row;
     if (actual.element_count() != count) actual = {count};

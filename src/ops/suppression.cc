@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 
 namespace veery::ops {
@@ -48,6 +49,7 @@ std::vector<Candidate> select(const Operands& operands, int64_t most) {
     const Candidate best = heap.back();
     heap.pop_back();
     const Corners corners = corners_of(operands, best.box);
+    checkpoint(static_cast<double>(std::ssize(kept) - best.compared));
     float score = best.score;
     for (auto other = std::ssize(kept); other-- > best.compared && score > score_limit;) {
       const float shared = overlap(corners, kept_corners[other]);

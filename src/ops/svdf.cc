@@ -1,3 +1,4 @@
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/recurrent_parts.h"
@@ -46,6 +47,7 @@ void Svdf::evaluate(const Operands& operands, Host& host) const {
   const std::span<float> kept = state.values(host, batch * memory * filters);
 
   for (int64_t member = 0; member < batch; ++member) {
+    checkpoint();
     const std::span history = kept.subspan(member * memory * filters, memory * filters);
     std::shift_left(history.begin(), history.end(), filters);
     std::ranges::transform(features_of(std::span(input).subspan(member * depth, depth)),

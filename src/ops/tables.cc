@@ -3,7 +3,9 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
+#include "ops/elements.h"
 
 namespace veery::ops {
 namespace {
@@ -48,6 +50,7 @@ void TableImport::infer(const Operands& operands) const {
 void TableImport::evaluate(const Operands& operands, Host& host) const {
   std::any& slot = slot_of(operands, host);
   if (slot.has_value()) return;
+  checkpoint(static_cast<double>(text_size(operands.in(1))));
   Table table{Tensor(operands.in(1)), Tensor(operands.in(2))};
   for (int64_t i = 0; i < operands.in(1).element_count(); ++i) {
     table.places.emplace(key_at(table.keys.view(), i), i);
@@ -72,6 +75,7 @@ void TableFind::evaluate(const Operands& operands, Host& host) const {
   const TensorView& output = operands.out();
   require(table->keys.view().dtype() == operands.in(1).dtype() && values.dtype() == output.dtype(),
           "the table maps {} to {}", table->keys.view().dtype(), values.dtype());
+  checkpoint(static_cast<double>(text_size(operands.in(1))));
   const size_t size = size_of(output.dtype());
   for (int64_t i = 0; i < output.element_count(); ++i) {
     const auto found = table->places.find(key_at(operands.in(1), i));

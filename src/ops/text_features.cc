@@ -2,7 +2,10 @@
 
 #include <string>
 
+#include "graph/checkpoint.h"
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
+#include "ops/elements.h"
 #include "ops/fingerprint.h"
 
 namespace veery::ops {
@@ -28,6 +31,7 @@ std::string bytes_of(const TensorView& tensor) {
     return {static_cast<const char*>(tensor.data), tensor.byte_size()};
   }
   const std::span texts = tensor.as<const std::string_view>();
+  MemoryBudget::require_room(text_size(tensor));
   std::string bytes;
   const auto append = [&](size_t number) {
     for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(number >> shift);
@@ -66,6 +70,7 @@ void SkipGram::evaluate(const Operands& operands, Host& host) const {
     std::string gram;
     for (const int64_t word : path) gram.append(gram.empty() ? "" : " ").append(all[word]);
     bytes += gram.size() + 2 * sizeof(std::string_view);
+    checkpoint(static_cast<double>(gram.size()));
     if (bytes > kMostGramBytes) {
       fail(ErrorKind::limit, "its n-grams are past the limit of {} bytes", kMostGramBytes);
     }
@@ -101,6 +106,7 @@ void LshProjection::evaluate(const Operands& operands) const {
   const size_t item_bytes = bytes.size() / items;
   const auto bit = [&](int64_t seed) {
     std::string key(static_cast<const char*>(operands.in(0).data) + 4 * seed, 4);
+    checkpoint(static_cast<double>(bytes.size() + 16 * items));
     double score = 0;
     for (int64_t item = 0; item < items; ++item) {
       key.replace(4, item_bytes, bytes, item * item_bytes, item_bytes);

@@ -1,5 +1,6 @@
 #include "ops/windows.h"
 
+#include "graph/checkpoint.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/native.h"
@@ -244,6 +245,7 @@ void ReduceWindow::evaluate(const Operands& operands) const {
   for_each_position(rows, [&](const Position& row) {
     const std::byte* corner = input.bytes() + offset_of(row, steps, rank) * size;
     for_each_position(window, [&](const Position& tap) {
+      checkpoint();
       combine(to, corner + offset_of(tap, taps, rank) * size, length, steps[rank - 1]);
     });
     to += length * size;

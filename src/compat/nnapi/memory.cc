@@ -58,7 +58,10 @@ void OpaqueMemory::write(const Dimensions& dimensions, std::span<const std::byte
   expect_data(both && byte_size(description_.operand.type, *both) == bytes.size(),
               "{} bytes do not fit opaque memory of shape {}", bytes.size(),
               to_string(shape_of(description_.operand.dimensions)));
-  auto fresh = std::make_shared<Content>(Content{*both, {bytes.begin(), bytes.end()}});
+  auto fresh = std::make_shared<Content>(Content{*both, {}});
+  fresh->padded.reserve(bytes.size() + Content::kPadding);
+  fresh->padded.assign(bytes.begin(), bytes.end());
+  fresh->padded.resize(bytes.size() + Content::kPadding);
   const std::lock_guard lock(mutex_);
   content_ = std::move(fresh);
 }
@@ -100,7 +103,7 @@ void copy(const ANeuralNetworksMemory& from, const ANeuralNetworksMemory& to) {
   expect_data(from.mapping || content, "the source has not been written");
   const std::span<const std::byte> bytes =
       content
-          ? std::span(content->bytes)
+          ? content->bytes()
           : std::span<const std::byte>(from.mapping->part(0, from.mapping->size(), Access::read));
   if (to.mapping) {
     expect_data(bytes.size() == to.mapping->size(), "the source has {} bytes and the target {}",

@@ -37,8 +37,12 @@ struct MemoryDescription {
 class OpaqueMemory {
  public:
   struct Content {
+    static constexpr size_t kPadding = 64;  // With it, an execution never needs a copy.
+
     Dimensions dimensions;
-    std::vector<std::byte> bytes;
+    std::vector<std::byte> padded;
+
+    std::span<const std::byte> bytes() const { return {padded.data(), padded.size() - kPadding}; }
   };
 
   explicit OpaqueMemory(MemoryDescription description) : description_(std::move(description)) {}

@@ -22,7 +22,7 @@ std::vector<Argument> arguments_of(const Request& request, Contents& held) {
                     fmt::format("the memory of input {} has not been written with its shape",
                                 arguments.size() - 1));
     }
-    argument.data = content->bytes;
+    argument.data = content->bytes();
   }
   return arguments;
 }
@@ -37,9 +37,10 @@ void bind_all(Session& session, const Request& request, std::span<const Argument
       session.resize_input(position, shape_of(dimensions));
       copy_booleans(data, session.input(position).bytes());
     } else {
-      session.bind_input(position,
-                         {&type, shape_of(dimensions), const_cast<std::byte*>(data.data())},
-                         request.inputs[i]->capacity);
+      const Binding& binding = *request.inputs[i];
+      session.bind_input(
+          position, {&type, shape_of(dimensions), const_cast<std::byte*>(data.data())},
+          binding.memory.opaque ? data.size() + OpaqueMemory::Content::kPadding : binding.capacity);
     }
     ++position;
   }

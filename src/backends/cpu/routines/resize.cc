@@ -19,7 +19,9 @@ class Resize : public Routine {
  protected:
   Resize(const KernelTable& kernels, const ops::Resize& resize, const Shape& input,
          const Shape& output)
-      : kernels_(kernels), input_(input) {
+      : kernels_(kernels), input_(input), charge_((output[1] + output[2]) * sizeof(Sample)) {
+    rows_.reserve(output[1]);
+    columns_.reserve(output[2]);
     for (int64_t y = 0; y < output[1]; ++y) rows_.push_back(resize.sample(y, input[1], output[1]));
     for (int64_t x = 0; x < output[2]; ++x)
       columns_.push_back(resize.sample(x, input[2], output[2]));
@@ -38,6 +40,7 @@ class Resize : public Routine {
 
   const KernelTable& kernels_;
   Shape input_;
+  MemoryCharge charge_;
   std::vector<Sample> rows_;
   std::vector<Sample> columns_;
 };

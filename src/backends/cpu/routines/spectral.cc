@@ -20,7 +20,8 @@ class RealFft final : public Routine {
       : kernels_(kernels),
         rows_apart_(rows_apart),
         width_(std::min(width, length)),
-        length_(length) {
+        length_(length),
+        charge_(length * (sizeof(float) + sizeof(int64_t))) {
     for (int64_t k = 0; k < length / 2; ++k) {
       const double angle =
           -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(length);
@@ -70,6 +71,7 @@ class RealFft final : public Routine {
   int64_t rows_apart_;
   int64_t width_;
   int64_t length_;
+  MemoryCharge charge_;
   std::vector<float> twiddles_;
   std::vector<int64_t> reversed_;
 };
