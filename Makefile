@@ -1,7 +1,8 @@
 # A thin front to the presets of CMakePresets.json. docs/development.md describes the targets.
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo setup build models test test-converted test-arm test-hexagon test-full sanitize emulate wheel bench report lint format docs
+.PHONY: demo setup build models test test-converted test-arm test-hexagon test-threads test-full \
+  sanitize fuzz emulate wheel bench report lint format docs
 
 ifneq ($(wildcard ../shared/models),)
 export VEERY_TEST_DATA ?= $(abspath ../shared)
@@ -18,6 +19,7 @@ REQUIRE_DATA = $(if $(filter-out 0,$(REQUIRED)),--require-data)
 PYTEST = $(PYTHON) -m pytest $(REQUIRE_DATA)
 # The command's tests, on another build of it or under an emulator; small models unless FULL is set.
 COMMAND_TESTS = $(PYTEST) tests/python/test_command_models.py $(if $(FULL),--slow)
+FUZZ = $(PYTHON) scripts/fuzz.py $(REQUIRE_DATA)
 CONVERTERS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/veery/converters/bin/python
 # An emulator would run the OpenCL driver's whole compiler.
 WITHOUT_OPENCL = VEERY_OPENCL_DEVICE=none
@@ -60,18 +62,28 @@ test-hexagon: build
 	  tests/python/test_hexagon.py tests/python/test_nnapi_conformance.py
 	.venv/bin/python scripts/hexagon_packets.py $(RELEASE)/src/hexagon/dsp.elf
 
+# ThreadSanitizer cannot start under some kernels' address randomization.
+test-threads: setup
+	$(call build_preset,threads)
+	setarch -R build/threads/tests/veery_thread_tests --gtest_brief=1
+
 test-full:
 	@$(MAKE) setup NEEDS="browser hexagon"
-	@$(MAKE) lint test test-hexagon test-converted sanitize emulate test-arm FULL=1
+	@$(MAKE) lint test test-hexagon test-converted test-threads sanitize emulate test-arm FULL=1
 
 wheel:
 	@scripts/wheel.sh
 
+sanitize fuzz: NEEDS += sanitizers
 sanitize: build
-	@$(MAKE) setup NEEDS=sanitizers
 	$(call build_preset,sanitize)
 	build/sanitize/tests/veery_tests --gtest_brief=1
 	$(PYTEST) tests/python/test_command*.py $(if $(FULL),--slow) --command build/sanitize/veery
+	$(FUZZ) --runs 3000
+
+fuzz: build
+	$(call build_preset,sanitize)
+	$(FUZZ) --seconds $(or $(SECONDS_EACH),1200) $(TARGETS)
 
 emulate: build
 ifeq ($(shell uname -m),x86_64)
