@@ -22,6 +22,13 @@ struct Recipe {
   std::string description;
   std::vector<Value> inputs;  // One without a constant is an omitted input.
   std::vector<Value> outputs;
+  MemoryCharge charge{};
+
+  // Many nodes may read one tensor with a long name or many scales.
+  Value copy_of(const Value& value) {
+    charge.add(value.type.quantization.scales.size() * sizeof(int64_t));
+    return {{.type = value.type, .shape = value.shape}, value.constant};
+  }
 
   struct Bound {
     std::vector<std::shared_ptr<const Buffer>> loaded;
@@ -110,12 +117,13 @@ bool fold(Graph& graph, const Node& node, std::vector<Deferral>& deferrals,
   int depth = 1;
   double operations = 0;
   for (const ValueId id : node.inputs) {
-    recipe->inputs.push_back(id == kNoValue ? Value{} : graph.values[id]);
+    recipe->inputs.push_back(id == kNoValue ? Value{} : recipe->copy_of(graph.values[id]));
     if (id == kNoValue) continue;
     depth = std::max(depth, deferrals[id].depth + 1);
     operations += deferrals[id].operations;
   }
-  for (const ValueId id : node.outputs) recipe->outputs.push_back(graph.values[id]);
+  for (const ValueId id : node.outputs)
+    recipe->outputs.push_back(recipe->copy_of(graph.values[id]));
   const ops::Work work = recipe->infer();
   operations += work.in_reference;
   const size_t bytes = total_bytes(recipe->outputs);

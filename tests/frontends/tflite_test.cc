@@ -203,6 +203,20 @@ TEST_F(TfliteFile, SaysWhyItIsNoModel) {
   expect_refused("directory");
 }
 
+TEST_F(TfliteFile, MayChangeOnceItIsCompiled) {
+  Writer w;
+  const int input = w.floats({1});
+  const int sum = w.floats({});
+  w.add(Code::ADD, {input, w.floats({2000}, std::vector<float>(2000, 7))}, {sum});
+  write(w.finish({input}, {sum}));
+  const Program program(Model::load(path_));
+  write({});
+  Session session(program);
+  session.resize_input(0, {2, 1});
+  session.run();
+  EXPECT_EQ(real_values(session.output(0)), std::vector<float>(4000, 7));
+}
+
 TEST_F(TfliteFile, LargeConstantsAreReadLaterUnlessTheFileChanged) {
   Writer w;
   const int large = w.floats({2000}, std::vector<float>(2000, 7));

@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 import tiny_models
 import veery
@@ -180,6 +181,35 @@ def test_the_defaults_refuse(case, limit, save):
 def test_calls_that_double_at_each_level_are_not_all_inlined(save):
     path = save("model.tflite", content(doubling_calls))
     assert "max_operations = 1000000000;" in refusal(path, VEERY_MAX_OPERATIONS="1e9")
+
+
+def long_name_as_many_outputs(g):
+    g.output(*[g.input([1])] * 5000)
+
+
+def long_name_in_many_refusals(g):
+    unusable = g.tensor("float32", [1], type=schema.TensorType.VARIANT)
+    g.output(*(g.op("NEG", [unusable]) for _ in range(1000)))
+
+
+def long_name_in_many_folds(g):
+    constant = g.weights([2000])
+    g.output(*(g.op("NEG", [constant]) for _ in range(1000)))
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        (long_name_as_many_outputs, "tables unpack to more than"),
+        (long_name_in_many_refusals, "tables unpack to more than"),
+        (long_name_in_many_folds, None),
+    ],
+)
+def test_a_long_name_is_not_copied_for_each_use(case, expected, save):
+    case(g := graph())
+    g.tensors[0].table.name = "n" * 500_000
+    message = refusal(save("model.tflite", g.content()))
+    assert expected in message if expected else message == ""
 
 
 def test_the_rank_is_limited(save):

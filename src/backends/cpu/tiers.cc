@@ -29,6 +29,11 @@
 #define VEERY_TIERS(TIER)
 #endif
 
+#if defined(VEERY_BASELINE_ONLY) && defined(__x86_64__)
+#undef VEERY_TIERS
+#define VEERY_TIERS(TIER) TIER(ssse3, has_ssse3())
+#endif
+
 namespace veery::cpu {
 
 #define VEERY_DECLARE_TIER(name, available) \

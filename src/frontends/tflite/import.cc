@@ -127,6 +127,11 @@ class Importer {
     return ids;
   }
 
+  // A list may name one tensor many times.
+  void charge_for_copy(const TensorInfo& tensor) {
+    source_.charge(tensor.name.size() + tensor.type.quantization.scales.size() * sizeof(int64_t));
+  }
+
   void read_tensors(Graph& graph) {
     const schema::SubGraph& table = table_of(graph);
     graph.source_values = count(table.tensors());
@@ -147,6 +152,8 @@ class Importer {
                [&] {
                  graph.inputs = read_ids(graph, table.inputs());
                  graph.outputs = read_ids(graph, table.outputs());
+                 for (const ValueId id : graph.outputs) charge_for_copy(graph.values[id]);
+                 for (const ValueId id : graph.inputs) charge_for_copy(graph.values[id]);
                });
     // Data stored for an input is only an example.
     for (const ValueId id : graph.inputs) graph.values[id].constant = nullptr;
@@ -200,6 +207,7 @@ class Importer {
     });
     if (refusal.empty()) return;
     graph.nodes.erase(graph.nodes.begin() + nodes_before, graph.nodes.end());
+    source_.charge(refusal.size());
     ops::StandIn stand_in{std::move(refusal)};
     if (code == Code::CUSTOM && refusal_of(require_operands).empty()) {
       source_.charge(site.custom_options.size());
@@ -216,8 +224,8 @@ class Importer {
         const auto id = static_cast<ValueId>(names->Get(i)->tensor_index());
         const std::string_view name = text(names->Get(i)->name());
         require(id >= 0 && id < graph.source_values, "tensor {} does not exist", id);
-        source_.charge(name.size() + graph.values[id].name.size() +
-                       graph.values[id].type.quantization.scales.size() * sizeof(int64_t));
+        source_.charge(name.size());
+        charge_for_copy(graph.values[id]);
         tensors.emplace_back(graph.values[id]).name = name;
       }
       return tensors;
