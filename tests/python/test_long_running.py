@@ -151,7 +151,7 @@ class TestSignals:
 
         assert in_child(check) == "[-0.5]"
 
-    @pytest.mark.parametrize("backend", ["cpu"])
+    @pytest.mark.parametrize("backend", ["cpu", "reference"])
     def test_ctrl_c_ends_one_long_operator(self, backend):
         def check():
             g = veery.GraphBuilder()

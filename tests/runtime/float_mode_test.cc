@@ -45,7 +45,7 @@ TEST_F(CallersMode, HoldsInACustomOperatorAndInTheWatcher) {
   const Values endless = g.while_loop(
       same, [&](const Values& v) { return g.binary(BinaryOp::equal, v[0], v[0]); },
       std::identity());
-  Session session{Program(g.build(endless))};
+  Session session{Program(g.build(endless), {.limits = {.max_loop_rounds = UINT64_MAX}})};
   session.set_watcher([&] {
     seen.push_back(is_in_force());
     throw std::domain_error("enough");
