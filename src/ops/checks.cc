@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "graph/memory_budget.h"
 #include "ops/elements.h"
 
 namespace veery::ops {
@@ -106,6 +107,7 @@ int64_t checked_dimension(int64_t size) {
 
 std::vector<int64_t> integers(const TensorView& tensor) {
   const Elements elements(tensor);
+  MemoryBudget::require_room(tensor.element_count() * sizeof(int64_t));
   std::vector<int64_t> values(tensor.element_count());
   for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = elements.integer(i);
   return values;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/checkpoint.h"
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/suppression.h"
@@ -69,6 +70,7 @@ void ClassSuppression::evaluate(const Operands& operands, Host& host) const {
   require(operands.in(1).shape == Shape{count, 4 * classes} && operands.in(2).shape == Shape{count},
           "boxes of shape {} and images of shape {} do not fit scores of shape {}",
           operands.in(1).shape, operands.in(2).shape, operands.in(0).shape);
+  MemoryBudget::require_room(count * classes * (5 * sizeof(float) + 2 * sizeof(Candidate)));
   const std::vector<float> scores = real_values(operands.in(0));
   const std::vector<float> boxes = real_values(operands.in(1));
   const std::span images = operands.in(2).as<const int32_t>();

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
 #include "ops/native.h"
 #include "ops/numerics.h"
@@ -264,6 +265,7 @@ void copy_elements(const TensorView& from, const TensorView& to) {
 namespace veery {
 
 std::vector<float> real_values(const TensorView& tensor) {
+  MemoryBudget::require_room(tensor.element_count() * sizeof(float));
   std::vector<float> values(tensor.element_count());
   ops::read_real_values(tensor, values);
   return values;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "graph/checkpoint.h"
+#include "graph/memory_budget.h"
 
 namespace veery::ops {
 namespace {
@@ -21,6 +22,7 @@ uint64_t key_of(float score, int64_t index) {
 void ByScore::add_above(float limit, const float* scores, ptrdiff_t stride, int64_t count,
                         int64_t first) {
   size_t used = keys_.size();
+  MemoryBudget::require_room(2 * (used + count) * sizeof(uint64_t));  // Sorting copies them.
   keys_.resize(used + count);
   // Without a branch, which could not be predicted.
   for (int64_t i = 0; i < count; ++i) {

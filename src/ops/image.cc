@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/checkpoint.h"
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/total.h"
@@ -52,6 +53,9 @@ void Pool::evaluate(const Operands& operands) const {
   const Totals totals(operands.in(0));
   const TensorType& type = *operands.in(0).type;
   const bool whole = is_plain_integer(operands.in(0));
+  MemoryBudget::require_room(
+      (std::min<int64_t>(size[0], shape[1]) + std::min<int64_t>(size[1], shape[2])) *
+      sizeof(int64_t));
   const bool has_input = shape.element_count() > 0;  // If not, one axis may still be very long.
   for_each_pixel(operands.out().shape, [&](int64_t pixel, int64_t image, int64_t y, int64_t x) {
     checkpoint();

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/native.h"
@@ -89,7 +90,9 @@ void TopK::evaluate(const Operands& operands) const {
   const size_t size = size_of(input.dtype());
   const Elements indices(positions);
   std::vector<Candidate> best;
-  best.reserve(std::min(length, 3 * positions.shape[last]));
+  const int64_t most = std::min(length, 3 * positions.shape[last]);
+  MemoryBudget::require_room(most * sizeof(Candidate));
+  best.reserve(most);
   for (int64_t start = 0, written = 0; start < input.element_count(); start += length) {
     with_native_type(input.dtype(), [&]<class T>(T /*type*/) {
       select_row(input.as<const T>().subspan(start, length), positions.shape[last], best);
@@ -117,12 +120,15 @@ void Unique::evaluate(const Operands& operands, Host& host) const {
   const Elements positions(host.allocate_output(1, input.shape));
   std::map<std::pair<double, int64_t>, int64_t> seen;
   std::vector<int64_t> firsts;
+  constexpr size_t kBytesPerKey = 80;  // In both, with the tree's pointers.
   for (int64_t i = 0; i < input.shape[0]; ++i) {
     std::pair<double, int64_t> key{values.stored(i), floats ? -1 : values.integer(i)};
     if (std::isnan(key.first)) key = {0, i};  // It equals nothing.
     const auto [entry, is_new] = seen.try_emplace(key, firsts.size());
-    if (is_new) firsts.push_back(i);
     positions.set_integer(i, entry->second);
+    if (!is_new) continue;
+    firsts.push_back(i);
+    MemoryBudget::require_room(firsts.size() * kBytesPerKey);
   }
   const size_t size = size_of(input.dtype());
   std::byte* to = host.allocate_output(0, {std::ssize(firsts)}).bytes();

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <random>
 
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 
@@ -83,7 +84,9 @@ std::vector<double> running_weights(std::span<const float> logits) {
   for (const double logit : logits) {
     if (std::isfinite(logit)) largest = std::max(largest, logit);
   }
+  MemoryBudget::require_room(logits.size() * sizeof(double));
   std::vector<double> sums;
+  sums.reserve(logits.size());
   double sum = 0;
   for (const double logit : logits) {
     sums.push_back(sum += std::isfinite(logit) ? std::exp(logit - largest) : 0);

@@ -48,10 +48,7 @@ void require_input_shape(const Operands& operands, size_t input, const Shape& sh
 }
 
 std::vector<float> reals_of(const Operands& operands, size_t input) {
-  if (!operands.has(input)) return {};
-  std::vector<float> values(operands.in(input).element_count());
-  read_real_values(operands.in(input), values);
-  return values;
+  return operands.has(input) ? real_values(operands.in(input)) : std::vector<float>();
 }
 
 float activate(const Activation& activation, float value) {

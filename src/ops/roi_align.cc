@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/checkpoint.h"
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/positions.h"
@@ -103,6 +104,7 @@ void RoiAlign::evaluate(const Operands& operands) const {
   const Shape& shape = operands.in(kImage).shape;
   const int64_t channels = shape[3];
   const std::vector<float> input = real_values(operands.in(kImage));
+  MemoryBudget::require_room((shape[1] + shape[2]) * sizeof(Tap));
   std::vector<Tap> rows(shape[1]);
   std::vector<Tap> columns(shape[2]);
   std::vector<float> sums(channels);

@@ -4,6 +4,7 @@
 #include <complex>
 #include <numbers>
 
+#include "graph/memory_budget.h"
 #include "ops/checks.h"
 
 namespace veery::ops {
@@ -86,6 +87,7 @@ void RealFft2d::evaluate(const Operands& operands) const {
   const std::vector<int64_t> lengths = integers(operands.in(1));
   const int64_t rows = lengths[0];
   const int64_t columns = lengths[1];
+  MemoryBudget::require_room((rows * columns + (rows + columns) / 2) * sizeof(Complex));
   const Fft vertical(rows);
   const Fft horizontal(columns);
   const float* input = operands.in(0).as<const float>().data();

@@ -111,7 +111,9 @@ void change_custom_option(Bytes& options, Dice& dice) {
   Bytes visited;
   if (options.empty() || !flexbuffers::VerifyBuffer(options.data(), options.size(), &visited))
     return;
-  const flexbuffers::Map map = flexbuffers::GetRoot(options).AsMap();
+  Bytes ended = options;
+  ended.push_back(0);  // The verifier lets a key run to the end.
+  const flexbuffers::Map map = flexbuffers::GetRoot(ended.data(), options.size()).AsMap();
   const int64_t chosen = dice.below(map.size() + 1);
   flexbuffers::Builder builder;
   builder.Map([&] {
