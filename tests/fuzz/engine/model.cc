@@ -5,7 +5,6 @@
 #include <fstream>
 #include <list>
 
-#include "fuzz/engine/guarded_bytes.h"
 #include "fuzz/engine/mutation.h"
 #include "graph/types.h"
 #include "veery/error.h"
@@ -100,7 +99,7 @@ void run(Session& session, const std::vector<TensorInfo>& tensors, bool disturb,
 
 // A session stays in use after an error.
 void use(Session session, const std::vector<TensorInfo>& tensors, Dice& dice) {
-  std::list<GuardedBytes> outputs;
+  std::list<Bytes> outputs;
   if (succeeds([&] { run(session, tensors, false, dice); }) && dice.one_in(2)) {
     // A write just past the session's own memory would go unnoticed in its slack.
     succeeds([&] {
@@ -108,7 +107,7 @@ void use(Session session, const std::vector<TensorInfo>& tensors, Dice& dice) {
       for (size_t i = 0; i < session.outputs().size(); ++i)
         sizes.push_back(session.output(i).byte_size());
       for (size_t i = 0; i < sizes.size(); ++i)
-        session.bind_output(i, std::as_writable_bytes(outputs.emplace_back(sizes[i]).bytes()));
+        session.bind_output(i, std::as_writable_bytes(std::span(outputs.emplace_back(sizes[i]))));
     });
   }
   if (dice.one_in(16)) session.reset_state();

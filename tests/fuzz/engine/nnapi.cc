@@ -9,7 +9,6 @@
 #include <memory>
 
 #include "calls_generated.h"
-#include "fuzz/engine/guarded_bytes.h"
 #include "fuzz/engine/mutation.h"
 #include "fuzz/engine/operand_types.h"
 
@@ -99,9 +98,7 @@ class Client {
     if (count(call.data()) == 0) return {};
     Bytes filled(call.data()->begin(), call.data()->end());
     tile(filled, length_of(call));
-    const std::span kept = buffers_.emplace_back(filled.size()).bytes();
-    std::ranges::copy(filled, kept.begin());
-    return kept;
+    return buffers_.emplace_back(filled);  // A copy has no spare capacity.
   }
 
   void on_model(const Call& call) {
@@ -298,7 +295,7 @@ class Client {
   }
 
   size_t calls_;
-  std::list<GuardedBytes> buffers_;  // They outlast the events, whose freeing waits.
+  std::list<Bytes> buffers_;  // They outlast the events, whose freeing waits.
   Slots<NN(Event), NN(Event_free)> events_;
   Slots<NN(Execution), NN(Execution_free)> executions_;
   Slots<NN(Burst), NN(Burst_free)> bursts_;
