@@ -133,6 +133,15 @@ def test_nothing_to_place(op, values, settings, expected):
     np.testing.assert_array_equal(got, np.float32(expected), strict=True)
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("dtype", ["qint8", "qint16"])
+def test_an_empty_operand_that_needs_converting(dtype, threads):
+    g = Graph(np.random.RandomState(0))
+    g.output(g.op("REDUCE_MAX", [g.input([0, 5], dtype), g.constant([0])]))
+    got = compare.run_veery(g.content(), g.draw_calls(), "cpu", num_threads=threads)[0][0]
+    assert got.tolist() == [np.iinfo(got.dtype).min] * 5
+
+
 def test_gather_indices_need_no_vector_axis():
     table = np.arange(12, dtype=np.float32).reshape(4, 3)
     g = one_operator("STABLEHLO_GATHER", [table, [2, -1, 9]], gather(index_vector_dim=1))

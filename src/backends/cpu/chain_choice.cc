@@ -149,6 +149,10 @@ Split interruptible(const StageGraph& graph, std::span<const Stage> chain, Split
 }  // namespace
 
 void add_chains(StageGraph& graph) {
+  // The conversion of an empty operand has no work to divide.
+  std::erase_if(graph.stages, [&](const Stage& stage) {
+    return graph.planes[stage.output].bytes() == 0 && !stage.routine->traits.keeps_state;
+  });
   const std::span<Stage> stages = graph.stages;
   std::vector<size_t> last_reader(graph.planes.size());
   for (size_t i = 0; i < stages.size(); ++i) {

@@ -128,7 +128,7 @@ void describe(const Model& model) {
 void compile_and_use(const Model& model, const char* backend, Dice& dice) {
   const Program program(model,
                         {.backends = {backend},
-                         .threads = dice.one_in(24) ? 3 : 1,
+                         .threads = dice.one_in(4) ? 3 : 1,
                          .keep_all_tensors = dice.one_in(12),
                          .precision = dice.one_in(24) ? Precision::bfloat16 : Precision::exact});
   program.placements();
