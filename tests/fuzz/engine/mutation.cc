@@ -198,6 +198,7 @@ void set_environment(Dice& dice) {
   for (const auto& [name, value] : {std::pair("VEERY_CPU_TIER", tier),
                                     {"VEERY_MAX_MEMORY", roomy ? "8e6" : "2e6"},
                                     {"VEERY_MAX_OPERATIONS", roomy ? "6e7" : "3e6"},
+                                    {"VEERY_NNAPI_THREADS", dice.one_in(4) ? "2" : "1"},
                                     {"VEERY_MAX_LOOP_ROUNDS", "20"}}) {
     setenv(name, value, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
   }
