@@ -4,6 +4,8 @@
 
 #include <atomic>
 
+#include "graph/fail.h"
+
 namespace veery {
 namespace {
 
@@ -22,5 +24,25 @@ std::mutex mutex;
 int fork_count() { return forks.load(std::memory_order_relaxed); }
 
 std::unique_lock<std::mutex> lock_against_fork() { return std::unique_lock(mutex); }
+
+void LongLock::lock() {
+  {
+    const auto counting = lock_against_fork();
+    if (claims_ > 0 && forks_ != fork_count()) {
+      fail(ErrorKind::invalid_argument,
+           "another thread was compiling for this program when the process forked; compile the "
+           "model again");
+    }
+    forks_ = fork_count();
+    ++claims_;
+  }
+  mutex_.lock();
+}
+
+void LongLock::unlock() {
+  mutex_.unlock();
+  const auto counting = lock_against_fork();
+  --claims_;
+}
 
 }  // namespace veery

@@ -3,7 +3,6 @@
 
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -48,7 +47,7 @@ class Executable {
   int threads_;
   bool keeps_all_tensors_;
   std::string keep_all_tensors_name_;
-  mutable std::mutex compiling_;  // A backend compiles on one thread at a time.
+  mutable LongLock compiling_;  // A backend compiles on one thread at a time.
 };
 
 // For an Executable or an Executor.
