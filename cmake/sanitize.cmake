@@ -12,8 +12,3 @@ add_link_options(${sanitizers})
 function(veery_guide_fuzzer target)
   target_compile_options(${target} PRIVATE -O1 -fsanitize-coverage=inline-8bit-counters,pc-table)
 endfunction()
-
-# For sources that test GCC's macro, which Clang 19 does not define.
-function(veery_announce_sanitizer)
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_DEFINITIONS __SANITIZE_ADDRESS__)
-endfunction()

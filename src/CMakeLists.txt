@@ -18,7 +18,6 @@ if(NOT CMAKE_BUILD_TYPE MATCHES "Sanitize|Emulated")
 else()
   if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
     veery_guide_fuzzer(veery)
-    veery_announce_sanitizer(runtime/bindings.cc)
   else()
     # This build only runs tests, which spend their time in the kernels and the reference.
     file(GLOB reference_sources ops/*.cc)

@@ -25,7 +25,4 @@ add_gtest_program(veery_cpu_tests EXCLUDE_FROM_ALL ${sources})
 add_gtest_program(veery_thread_tests EXCLUDE_FROM_ALL runtime/threads_test.cc
   runtime/thread_pool_test.cc runtime/interruption_test.cc support/test_backend.cc)
 
-if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
-  veery_announce_sanitizer(runtime/bindings_test.cc)
-  add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)

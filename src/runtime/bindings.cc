@@ -5,17 +5,14 @@
 
 #include "graph/fail.h"
 #include "graph/overlap.h"
+#include "runtime/address_sanitizer.h"
 
 namespace veery {
 namespace {
 
 // Memory is protected in pages of at least this size, so the rest of one can be read. To
 // AddressSanitizer that would be a fault.
-#ifdef __SANITIZE_ADDRESS__
-constexpr uintptr_t kPage = 1;
-#else
-constexpr uintptr_t kPage = 4096;
-#endif
+constexpr uintptr_t kPage = kAddressSanitizer ? 1 : 4096;
 
 constexpr const char* kNoSlack = "the 64 bytes after it may not be readable";
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "runtime/address_sanitizer.h"
 #include "support/test_backend.h"
 
 namespace veery::testing {
@@ -89,12 +90,10 @@ TEST(Bindings, NeverTouchWhatLiesBeyondThePage) {
     const std::vector<std::string> seen = transfers(session);
     EXPECT_THAT(y, ElementsAre(-1, -2, -3, -4, -5));
     EXPECT_THAT(out.floats().last(gap), Each(0));
-#ifndef __SANITIZE_ADDRESS__
-    if (gap >= 16) {
+    if (!kAddressSanitizer && gap >= 16) {
       EXPECT_THAT(seen, ElementsAre("import input 0", "import output 0"));
       continue;
     }
-#endif
     EXPECT_THAT(seen, ElementsAre("copy input 0: the 64 bytes after it may not be readable",
                                   "copy output 0: the 64 bytes after it may not be readable"));
   }
