@@ -4,6 +4,7 @@
 #include <map>
 
 #include "graph/fail.h"
+#include "graph/memory_budget.h"
 #include "ops/stand_in.h"
 
 namespace veery {
@@ -18,6 +19,12 @@ std::optional<std::string> refusal(const Schedule& schedule, const Segment& segm
   if (const auto* stand_in = node.op.as<ops::StandIn>()) return stand_in->reason;
   if (&backend == &choice.fallback()) return std::nullopt;
   if (segment.dynamic) return "its sizes depend on data";
+  // A small file can state a huge constant, and a backend's answer may take memory in proportion.
+  for (const ValueId id : node.inputs) {
+    if (id == kNoValue || !schedule.graph.is_constant(id)) continue;
+    in_context([&] { return schedule.graph.describe(node.origin); },
+               [&] { MemoryBudget::require_size(schedule.graph.values[id].constant->size()); });
+  }
   return backend.refusal(schedule.graph, node);
 }
 
@@ -196,7 +203,12 @@ std::vector<Support> ask_every_backend(const Schedule& schedule, const BackendCh
       support.runs = true;
       for (size_t i = 0; i < support.answers.size(); ++i) {
         std::optional<std::string>& reason = support.answers[i].refusal;
-        if (!reason) reason = refusal(schedule, segment, node, *choice.all()[i], choice);
+        try {
+          if (!reason) reason = refusal(schedule, segment, node, *choice.all()[i], choice);
+        } catch (const Error& error) {
+          if (error.kind() != ErrorKind::limit) throw;
+          reason = error.what();
+        }
       }
     }
   }

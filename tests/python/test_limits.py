@@ -79,6 +79,11 @@ def packed_weights(g):
     g.output(g.op("FULLY_CONNECTED", [g.input([1, HUGE[1]]), g.tensor("float32", HUGE)]))
 
 
+def weights_in_many_panels(g):
+    weights = g.tensor("float32", [2**31 - 1, 1])
+    g.output(g.op("FULLY_CONNECTED", [g.input([1, 1]), weights]))
+
+
 def state(g):
     one, zero = g.constant([[1]], "float32"), g.constant([0], "float32")
     operands = [g.input([1, 1]), one, one, zero, variable := g.variable([2**31 - 1, 1])]
@@ -159,6 +164,7 @@ def refusal(path, **environment):
 
 
 MEMORY = [input_, broadcast, arena, folded_fill, fill_at_run_time, sparse, packed_weights, state]
+MEMORY += [weights_in_many_panels]
 
 
 @pytest.mark.parametrize(

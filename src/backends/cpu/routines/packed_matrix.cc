@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "graph/memory_budget.h"
+
 namespace veery::cpu {
 namespace {
 
@@ -46,6 +48,9 @@ PackedMatrix::PackedMatrix(const KernelTable& kernels, const MatrixShape& shape,
   const int64_t vectors = divide_up(columns, kernels.lanes);
   const int64_t width =
       kernels.lanes * divide_up(vectors, divide_up(vectors, gemm().panel_vectors));
+  const int64_t panels = shape.groups * divide_up(columns, width);
+  MemoryBudget::require_size(panels * sizeof(Panel));
+  panels_.reserve(panels);
   for (int64_t group = 0; group < shape.groups; ++group) {
     for (int64_t first = 0; first < columns; first += width) {
       const int64_t count = std::min(width, columns - first);
