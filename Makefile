@@ -68,7 +68,7 @@ test-threads: setup
 	setarch -R build/threads/tests/veery_thread_tests --gtest_brief=1
 
 test-full:
-	@$(MAKE) setup NEEDS="browser hexagon"
+	@$(MAKE) setup NEEDS="browser hexagon sanitizers"
 	@$(MAKE) lint test test-hexagon test-converted test-threads sanitize emulate test-arm FULL=1
 
 wheel:
